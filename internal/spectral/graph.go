@@ -1,0 +1,120 @@
+package spectral
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/echodag/echodag/backend"
+)
+
+// nonzeros returns a sparse copy of m in which every stored entry is a link.
+func nonzeros(m *backend.Matrix) *backend.Matrix {
+	s := &backend.Matrix{
+		Rows: m.Rows, Cols: m.Cols,
+		Values:   make([]float64, 0, len(m.Values)),
+		Columns:  make([]int32, 0, len(m.Values)),
+		RowStart: make([]int32, m.Rows+1),
+	}
+	for _, e := range m.Entries() {
+		if e.Value != 0 {
+			s.Values, s.Columns = append(s.Values, e.Value), append(s.Columns, int32(e.Col))
+			s.RowStart[e.Row+1]++
+		}
+	}
+	for i := range m.Rows {
+		s.RowStart[i+1] += s.RowStart[i]
+	}
+	return s
+}
+
+// row returns the columns and values of row i of a sparse matrix.
+func row(a *backend.Matrix, i int) ([]int32, []float64) {
+	start, end := a.RowStart[i], a.RowStart[i+1]
+	return a.Columns[start:end], a.Values[start:end]
+}
+
+// blocks yields the diagonal blocks of the block triangular form of a sparse
+// matrix, which have all its eigenvalues. Units keep their order, and blocks
+// without links are left out. A block may be a itself.
+func blocks(a *backend.Matrix) iter.Seq[*backend.Matrix] {
+	return func(yield func(*backend.Matrix) bool) {
+		place := make([]int32, a.Rows) // 1 + the index in the block, or 0 outside it
+		for units := range components(a) {
+			if len(units) == a.Rows && len(a.Values) > 0 {
+				yield(a)
+				return
+			}
+			slices.Sort(units)
+			for k, i := range units {
+				place[i] = int32(k + 1)
+			}
+			b := &backend.Matrix{Rows: len(units), Cols: len(units), RowStart: make([]int32, len(units)+1)}
+			for k, i := range units {
+				columns, values := row(a, i)
+				for l, j := range columns {
+					if place[j] > 0 {
+						b.Values, b.Columns = append(b.Values, values[l]), append(b.Columns, place[j]-1)
+					}
+				}
+				b.RowStart[k+1] = int32(len(b.Values))
+			}
+			for _, i := range units {
+				place[i] = 0
+			}
+			if len(b.Values) > 0 && !yield(b) {
+				return
+			}
+		}
+	}
+}
+
+// components yields the units of each strongly connected component, in a slice
+// that is valid until the next. It is Tarjan's algorithm with an explicit
+// stack: gonum's recurses, and needs a graph of maps.
+func components(a *backend.Matrix) iter.Seq[[]int] {
+	return func(yield func([]int) bool) {
+		type visit struct {
+			unit, height int   // height is the unit's index in open
+			link         int32 // the next to follow
+		}
+		var (
+			path []visit
+			open []int // visited units that have no component yet
+		)
+		// low is 0 before a visit and done after a unit's component. In between
+		// it is 1 + the least index in open that the unit is known to reach.
+		low, done := make([]int, a.Rows), a.Rows+1
+		enter := func(i int) {
+			path = append(path, visit{i, len(open), a.RowStart[i]})
+			open = append(open, i)
+			low[i] = len(open)
+		}
+		for root := range a.Rows {
+			if low[root] == 0 {
+				enter(root)
+			}
+			for len(path) > 0 {
+				v := &path[len(path)-1]
+				if v.link < a.RowStart[v.unit+1] {
+					if j := int(a.Columns[v.link]); low[j] == 0 {
+						enter(j)
+					} else {
+						low[v.unit] = min(low[v.unit], low[j])
+						v.link++
+					}
+					continue
+				}
+				if low[v.unit] == v.height+1 {
+					for _, i := range open[v.height:] {
+						low[i] = done
+					}
+					if !yield(open[v.height:]) {
+						return
+					}
+					open = open[:v.height]
+				}
+				path = path[:len(path)-1]
+			}
+		}
+	}
+}
