@@ -118,3 +118,40 @@ func components(a *backend.Matrix) iter.Seq[[]int] {
 		}
 	}
 }
+
+// A tree is a breadth-first spanning tree of a strongly connected block, rooted
+// at unit 0.
+type tree struct {
+	order  []int // parents come before their children
+	parent []int // row parent[j] has a link in column j
+	depth  []int
+}
+
+func newTree(a *backend.Matrix) tree {
+	t := tree{order: make([]int, 1, a.Rows), parent: make([]int, a.Rows), depth: make([]int, a.Rows)}
+	for k := 0; len(t.order) < a.Rows; k++ {
+		i := t.order[k]
+		columns, _ := row(a, i)
+		for _, j := range columns {
+			if j != 0 && t.depth[j] == 0 {
+				t.order, t.parent[j], t.depth[j] = append(t.order, int(j)), i, t.depth[i]+1
+			}
+		}
+	}
+	return t
+}
+
+// period returns the greatest common divisor d of the lengths of the cycles in
+// a strongly connected block. Turning its spectrum by 2π/d changes nothing.
+func period(a *backend.Matrix) int {
+	depth, d := newTree(a).depth, 0
+	for _, e := range a.Entries() {
+		for r := depth[e.Row] + 1 - depth[e.Col]; r != 0; {
+			d, r = r, d%r
+		}
+		if d == 1 {
+			break
+		}
+	}
+	return d
+}

@@ -1,4 +1,9 @@
 // Package spectral finds the spectral radius of a reservoir's matrix.
+//
+// The matrix is split into strongly connected blocks. Cycles, circulants and
+// multiples of orthogonal matrices, whose leading eigenvalues no iteration can
+// tell apart, have closed forms. Any other block is balanced and goes to
+// Arnoldi's method on a power of it, and to the QR algorithm if that is cheaper.
 package spectral
 
 import (
@@ -12,7 +17,27 @@ import (
 	"github.com/echodag/echodag/backend"
 )
 
-// Radius returns the largest modulus of an eigenvalue of the square matrix m.
+const (
+	// Up to exactUnits the relative tolerance is tight, and the QR algorithm is
+	// there as a last resort.
+	exactUnits = 5000
+	tight      = 1e-6
+	loose      = 1e-2
+
+	// Up to smallUnits the QR algorithm is the fastest method.
+	smallUnits = 32
+)
+
+// ErrNoConvergence means that no method could vouch for a radius.
+var ErrNoConvergence = errors.New("the eigenvalues did not converge")
+
+// Radius returns the largest modulus of an eigenvalue of the square matrix m, to
+// a relative 1e-6 up to 5000 rows and to 1e-2 beyond. It is exactly 0 if the
+// nonzero entries form no cycle. The same matrix always gives the same bits.
+//
+// Rounding limits it as it does any eigenvalue solver: a leading eigenvalue with
+// a Jordan block of size k inside one strongly connected component is only known
+// to about ε^(1/k) of the entries' size.
 func Radius(m *backend.Matrix) (float64, error) {
 	if err := m.Check(); err != nil {
 		return 0, fmt.Errorf("spectral radius: %w", err)
@@ -20,23 +45,60 @@ func Radius(m *backend.Matrix) (float64, error) {
 	if m.Rows != m.Cols {
 		return 0, fmt.Errorf("spectral radius: a %d×%d matrix is not square", m.Rows, m.Cols)
 	}
+	tol := tight
+	if m.Rows > exactUnits {
+		tol = loose
+	}
 	var radius float64
 	for b := range blocks(nonzeros(m)) {
-		if len(b.Values) == b.Rows {
-			var sum float64
-			for _, v := range b.Values {
-				sum += math.Log(math.Abs(v))
-			}
-			radius = max(radius, math.Exp(sum/float64(b.Rows)))
-			continue
+		r, err := blockRadius(b, tol)
+		if err != nil {
+			return 0, fmt.Errorf("spectral radius of %d connected units: %w", b.Rows, err)
 		}
-		var eigen mat.Eigen
-		if !eigen.Factorize(b, mat.EigenNone) {
-			return 0, errors.New("spectral radius: no convergence")
-		}
-		for _, z := range eigen.Values(nil) {
-			radius = max(radius, cmplx.Abs(z))
-		}
+		radius = max(radius, r)
+	}
+	if math.IsInf(radius, 0) {
+		return 0, errors.New("spectral radius: too large for a float64")
 	}
 	return radius, nil
+}
+
+// blockRadius returns the radius of a strongly connected block, which it
+// overwrites.
+func blockRadius(a *backend.Matrix, tol float64) (float64, error) {
+	if len(a.Values) == a.Rows {
+		return cycleRadius(a.Values), nil
+	}
+	if r, ok := circulantRadius(a); ok {
+		return r, nil
+	}
+	if r, ok := orthogonalRadius(a, tol); ok {
+		return r, nil
+	}
+	exponent, ok := balance(a)
+	if !ok {
+		return 0, ErrNoConvergence
+	}
+	if a.Rows > smallUnits {
+		if r, ok := arnoldiRadius(a, tol); ok {
+			return math.Ldexp(r, exponent), nil
+		}
+	}
+	var eigen mat.Eigen
+	if a.Rows > exactUnits || !eigen.Factorize(a, mat.EigenNone) {
+		return 0, ErrNoConvergence
+	}
+	values := eigen.Values(nil)
+	return math.Ldexp(cmplx.Abs(values[leading(values)]), exponent), nil
+}
+
+// leading returns the index of a value of the largest modulus.
+func leading(values []complex128) int {
+	k := 0
+	for i, z := range values {
+		if cmplx.Abs(z) > cmplx.Abs(values[k]) {
+			k = i
+		}
+	}
+	return k
 }

@@ -1,0 +1,142 @@
+package spectral
+
+import (
+	"math"
+	"math/cmplx"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/backend"
+)
+
+const (
+	maxSteps   = 64 // of Arnoldi's method on one power
+	checkEvery = 4  // steps
+
+	// risk bounds the share of start vectors that could hide an eigenvalue just
+	// beyond the tolerance. For one further out the share falls in proportion.
+	risk = 1e-4
+)
+
+// arnoldiRadius returns the radius of a balanced block by Arnoldi's method on Aᵖ.
+// The power spreads a crowded rim, so a few dozen vectors do without restarts,
+// which are what loses the leading eigenvalue. If they do not suffice p grows,
+// until the QR algorithm would be cheaper or a larger p cannot help.
+func arnoldiRadius(a *backend.Matrix, tol float64) (radius float64, ok bool) {
+	n, d, mul := float64(a.Rows), period(a), newProduct(a)
+	for p := int(math.Sqrt(n) / 2); ; p *= 4 {
+		if p >= d {
+			p -= p % d // merges the d leading eigenvalues into one
+		}
+		if radius, ok = newArnoldi(mul, a.Rows, p).radius(tol); ok {
+			return radius, true
+		}
+		work := float64(p) * maxSteps * float64(len(a.Values))
+		if float64(p)*tol > 20 || a.Rows <= exactUnits && work > n*n*n {
+			return 0, false
+		}
+	}
+}
+
+// An arnoldi builds an orthonormal basis V of a Krylov space of B = Aᵖ/exp(growth),
+// and the Hessenberg matrix H = VᵀBV.
+type arnoldi struct {
+	mul     product
+	p       int
+	growth  float64
+	basis   [][]float64
+	h       *mat.Dense
+	scratch []float64
+}
+
+func newArnoldi(mul product, n, p int) *arnoldi {
+	k := &arnoldi{mul: mul, p: p, h: mat.NewDense(maxSteps+1, maxSteps, nil), scratch: make([]float64, n)}
+	// The first vector is Bx for a random unit x, which sets the scale of B.
+	x := start(n)
+	k.growth, k.basis = mul.power(x, k.scratch, p), [][]float64{x}
+	return k
+}
+
+// radius takes steps until the leading Ritz value gives the radius of A.
+func (k *arnoldi) radius(tol float64) (radius float64, ok bool) {
+	if math.IsInf(k.growth, -1) {
+		return 0, true // Aᵖ = 0
+	}
+	slack := float64(k.p) * math.Log1p(tol)
+	for m := 1; m <= maxSteps; m++ {
+		invariant := k.step()
+		if invariant || m%checkEvery == 0 {
+			if theta, ok := k.converged(slack); ok {
+				return math.Exp((math.Log(theta) + k.growth) / float64(k.p)), true
+			}
+		}
+	}
+	return 0, false
+}
+
+// step adds a vector to the basis, and reports whether B nearly maps the space
+// before it into itself.
+func (k *arnoldi) step() (invariant bool) {
+	j := len(k.basis) - 1
+	w := slices.Clone(k.basis[j])
+	length := math.Exp(k.mul.power(w, k.scratch, k.p) - k.growth)
+	for range 2 { // one pass loses orthogonality
+		for i, v := range k.basis {
+			c := floats.Dot(v, w)
+			floats.AddScaled(w, -c, v)
+			k.h.Set(i, j, k.h.At(i, j)+c*length)
+		}
+	}
+	rest := normalize(w)
+	k.h.Set(j+1, j, rest*length)
+	k.basis = append(k.basis, w)
+	return rest < 1e-8
+}
+
+// converged returns the modulus of the leading Ritz value, and reports whether it
+// is within a factor of exp(slack) of the radius of B.
+func (k *arnoldi) converged(slack float64) (theta float64, ok bool) {
+	m := len(k.basis) - 1
+	h := k.h.Slice(0, m, 0, m)
+	var eigen mat.Eigen
+	if !eigen.Factorize(h, mat.EigenNone) {
+		return 0, false
+	}
+	ritz := eigen.Values(nil)
+	theta = cmplx.Abs(ritz[leading(ritz)])
+	if !k.encloses(ritz, theta*math.Exp(slack)) || !eigen.Factorize(h, mat.EigenRight) {
+		return 0, false
+	}
+	// Nothing lies further out. A small residual shows that something lies this far.
+	var vectors mat.CDense
+	eigen.VectorsTo(&vectors)
+	residual := k.h.At(m, m-1) * cmplx.Abs(vectors.At(m-1, leading(eigen.Values(nil))))
+	return theta, residual <= theta*slack/10
+}
+
+// encloses reports whether all eigenvalues of B lie inside a circle of radius r
+// around the Ritz values θ. A residual cannot tell: the second largest
+// eigenvalue has a small one too.
+//
+// With q(z) = Π(z − θ), ‖q(B)Bx‖ is the product of H's subdiagonal. So an eigenvalue
+// μ with a unit left eigenvector u has |μ·q(μ)|·|uᴴx| ≤ ΠH[j+1][j], and for a
+// random x, |uᴴx| > risk/√n. Outside the circle |z·q(z)| is least on the circle,
+// close to a Ritz value. Nothing here needs B to be normal.
+func (k *arnoldi) encloses(ritz []complex128, r float64) bool {
+	bound := math.Log(math.Sqrt(float64(len(k.scratch))) / risk)
+	for j := range ritz {
+		bound += math.Log(k.h.At(j+1, j))
+	}
+	for _, near := range ritz {
+		z, size := cmplx.Rect(r, cmplx.Phase(near)), math.Log(r)
+		for _, theta := range ritz {
+			size += math.Log(cmplx.Abs(z - theta))
+		}
+		if !(size >= bound) {
+			return false
+		}
+	}
+	return true
+}
