@@ -1,0 +1,99 @@
+package series
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// choose returns the indices of the columns that the settings ask for, or nil
+// if they ask for none. names is nil for a file without names.
+func (s *settings) choose(names []string, width int) ([]int, error) {
+	wanted := s.columns
+	if len(wanted) == 0 && names != nil {
+		wanted = s.expected
+	}
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	return find(wanted, names, width)
+}
+
+// find returns the index of each wanted column.
+func find(wanted, names []string, width int) ([]int, error) {
+	exact, loose := map[string][]int{}, map[string][]int{}
+	for j, name := range names {
+		exact[name] = append(exact[name], j)
+		loose[fold(name)] = append(loose[fold(name)], j)
+	}
+	found := make([]int, len(wanted))
+	taken := make([]bool, width)
+	for i, name := range wanted {
+		matches := exact[strings.TrimSpace(name)]
+		if matches == nil {
+			matches = loose[fold(name)]
+		}
+		if n, err := strconv.Atoi(fold(name)); names == nil && err == nil && 1 <= n && n <= width {
+			matches = []int{n - 1}
+		}
+		switch {
+		case matches == nil && names == nil:
+			return nil, fmt.Errorf("no column %q: the file has no names, so use numbers from 1 to %d", name, width)
+		case matches == nil:
+			return nil, fmt.Errorf("no column %q: the file has %s", name, list(names))
+		case len(matches) > 1:
+			return nil, fmt.Errorf("the name %q fits both column %d and column %d: rename one", name, matches[0]+1, matches[1]+1)
+		case taken[matches[0]]:
+			return nil, fmt.Errorf("column %q is chosen twice", name)
+		}
+		found[i], taken[matches[0]] = matches[0], true
+	}
+	return found, nil
+}
+
+// fold drops the differences of case and spacing between names.
+func fold(name string) string {
+	return strings.ToLower(strings.Join(strings.Fields(name), " "))
+}
+
+// escape puts an apostrophe before a name that a spreadsheet would run as a
+// formula, or that would read back as something other than a name.
+func escape(name string) string {
+	if needsEscape(name) {
+		return "'" + name
+	}
+	return name
+}
+
+// unescape undoes escape.
+func unescape(name string) string {
+	if needsEscape(name) {
+		return strings.TrimPrefix(name, "'")
+	}
+	return name
+}
+
+func needsEscape(name string) bool {
+	bare := strings.TrimSpace(strings.TrimLeft(name, "'"))
+	return formula(bare) || strings.HasPrefix(bare, "#") || bare != "" && kindOf(bare) != word
+}
+
+func formula(cell string) bool {
+	return strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0
+}
+
+// list quotes the first few items for a message.
+func list(items []string) string {
+	const most = 20
+	var quoted []string
+	for _, item := range items[:min(len(items), most)] {
+		quoted = append(quoted, quote(item))
+	}
+	if len(items) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// quote quotes the start of a cell for a message.
+func quote(cell string) string { return fmt.Sprintf("%.60q", cell) }

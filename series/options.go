@@ -1,0 +1,119 @@
+package series
+
+import (
+	"fmt"
+	"slices"
+)
+
+// An Option chooses columns, or settles what a file leaves open.
+type Option func(*settings)
+
+type settings struct {
+	columns    []string // chosen by the user
+	expected   []string // used if the file has names and the user chose none
+	timeColumn string
+	noTime     bool
+	headerRow  int
+	hasHeader  bool // whether headerRow was given
+	decimal    DecimalMark
+	dates      DateOrder
+}
+
+// Columns reads the named columns, in that order, instead of all numeric ones
+// (flag --columns). Letter case and surrounding spaces matter only where two
+// names would otherwise match. In a file without names, "1" is the first column.
+func Columns(names ...string) Option {
+	names = slices.Clone(names)
+	return func(s *settings) { s.columns = names }
+}
+
+// ColumnsIfNamed is [Columns] for a file that has names, and has no effect on
+// one that has none. It is how a saved model finds its columns again. Columns
+// takes precedence.
+func ColumnsIfNamed(names ...string) Option {
+	names = slices.Clone(names)
+	return func(s *settings) { s.expected = names }
+}
+
+// TimeColumn names the time column of a CSV file (flag --time). The empty name
+// leaves it to be recognized.
+func TimeColumn(name string) Option {
+	return func(s *settings) { s.timeColumn = name }
+}
+
+// NoTime looks for no time column and keeps the rows in the file's order (flag
+// --no-time).
+func NoTime() Option {
+	return func(s *settings) { s.noTime = true }
+}
+
+// HeaderRow gives the row of a CSV file that holds the column names, or 0 if it
+// has none (flag --header-row). Rows of words just below it, such as units, are
+// left out.
+func HeaderRow(row int) Option {
+	return func(s *settings) { s.headerRow, s.hasHeader = row, true }
+}
+
+// Decimal gives the decimal mark of a CSV file (flag --decimal).
+func Decimal(mark DecimalMark) Option {
+	return func(s *settings) { s.decimal = mark }
+}
+
+// Dates gives the order of the fields in dates like 01/02/03 (flag --dates).
+func Dates(order DateOrder) Option {
+	return func(s *settings) { s.dates = order }
+}
+
+// A DecimalMark separates a number's fraction; the other mark may group its
+// thousands. The zero value leaves it to be found from the file.
+type DecimalMark int
+
+// The decimal marks.
+const (
+	Point DecimalMark = iota + 1 // 1,234.5
+	Comma                        // 1.234,5
+)
+
+var markNames = []string{"auto", "point", "comma"}
+
+// UnmarshalText reads "auto", "point" or "comma".
+func (m *DecimalMark) UnmarshalText(text []byte) error { return parseChoice(m, text, markNames) }
+
+// A DateOrder says which field of a date comes first. The zero value leaves it
+// to be found from the file.
+type DateOrder int
+
+// The orders of a date's fields.
+const (
+	DayFirst   DateOrder = iota + 1 // 31/01/24
+	MonthFirst                      // 01/31/24
+	YearFirst                       // 24/01/31
+)
+
+var orderNames = []string{"auto", "day-first", "month-first", "year-first"}
+
+// UnmarshalText reads "auto", "day-first", "month-first" or "year-first".
+func (o *DateOrder) UnmarshalText(text []byte) error { return parseChoice(o, text, orderNames) }
+
+func parseChoice[T ~int](dst *T, text []byte, names []string) error {
+	i := slices.Index(names, string(text))
+	if i < 0 {
+		return fmt.Errorf("%q is not one of %s", text, list(names))
+	}
+	*dst = T(i)
+	return nil
+}
+
+func (s *settings) check() error {
+	switch {
+	case s.headerRow < 0:
+		return fmt.Errorf("the header row must be at least 0, not %d", s.headerRow)
+	case s.decimal < 0 || s.decimal > Comma:
+		return fmt.Errorf("unknown decimal mark %d", s.decimal)
+	case s.dates < 0 || s.dates > YearFirst:
+		return fmt.Errorf("unknown date order %d", s.dates)
+	case s.noTime && s.timeColumn != "":
+		return fmt.Errorf("--no-time contradicts --time %q", s.timeColumn)
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package series
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	yearName  = regexp.MustCompile(`^(year|yr|jahr|année|annee|año|ano|anno)$`)
+	monthName = regexp.MustCompile(`^(month|mnth|mon|monat|mois|mes)$`)
+	dayName   = regexp.MustCompile(`^(day|tag|jour|día|dia)$`)
+
+	// Numbers under a timeName are times if they are in order. An axisName may
+	// also be a measurement, so its numbers must be evenly spaced too.
+	timeName = regexp.MustCompile(`^(date|datum|fecha|datetime|timestamp|time|zeit|ds)( ?[(\[].*)?$`)
+	axisName = regexp.MustCompile(`^(t|step|period|month|week|day|hour)( ?[(\[].*)?$`)
+)
+
+// findTime returns the time of each row and the columns that give it, or nil.
+func (s *sheet) findTime() (*timeline, []int, error) {
+	if s.noTime {
+		return nil, nil, nil
+	}
+	candidates := s.timeCandidates()
+	if s.timeColumn != "" {
+		var err error
+		if candidates, err = find([]string{s.timeColumn}, s.names, len(s.cols)); err != nil {
+			return nil, nil, err
+		}
+	}
+	for _, j := range candidates {
+		t, cols, f := s.readTime(j)
+		sure := s.timeColumn != "" || s.isDated(j)
+		if f != nil && sure {
+			return nil, nil, s.cellError(f.index, j, f.cause)
+		}
+		if f != nil || !sure && t.flaw != "" && axisName.MatchString(fold(s.name(j))) {
+			continue
+		}
+		if s.cols[j].kind == number && s.timeColumn == "" {
+			s.notef("took %s for the time, not for values; --no-time keeps it", s.describe(j))
+		}
+		var names []string
+		for _, k := range cols {
+			names = append(names, s.name(k))
+		}
+		t.Name = strings.TrimSpace(strings.Join(names, " "))
+		return t, cols, nil
+	}
+	return nil, nil, nil
+}
+
+// timeCandidates returns the columns that may hold the time, likeliest first:
+// full dates, years, other moments, and numbers with a telling name.
+func (s *sheet) timeCandidates() []int {
+	numeric := 0
+	for _, c := range s.cols {
+		if c.kind == number {
+			numeric++
+		}
+	}
+	var dates, years, others, numbers []int
+	for j, c := range s.cols {
+		name := fold(s.name(j))
+		switch {
+		case c.kind == moment && s.isDated(j):
+			dates = append(dates, j)
+		case c.kind == moment:
+			others = append(others, j)
+		case c.kind != number || numeric < 2:
+		case s.isYears(j):
+			years = append(years, j)
+		case timeName.MatchString(name) || axisName.MatchString(name) || yearName.MatchString(name):
+			numbers = append(numbers, j)
+		}
+	}
+	return slices.Concat(dates, years, others, numbers)
+}
+
+// isDated reports whether column j surely holds times, so that a fault in it is
+// an error. Clock times, months' names and most numbers may be something else.
+func (s *sheet) isDated(j int) bool {
+	if s.cols[j].kind != moment {
+		name := fold(s.name(j))
+		return s.isYears(j) || timeName.MatchString(name) && s.isCompactDate(j)
+	}
+	for _, r := range s.rows {
+		if cell := r.cell(j); isMoment(cell) {
+			sp, _ := spell(cell, DayFirst)
+			return strings.Contains(sp.layout, "06")
+		}
+	}
+	return false
+}
+
+// isYears reports whether column j holds years: it is so named, or it comes
+// first, has no name and counts.
+func (s *sheet) isYears(j int) bool {
+	name := fold(s.name(j))
+	year, _ := strconv.Atoi(s.rows[0].cell(j))
+	if yearName.MatchString(name) {
+		return 1000 <= year && year <= 2999
+	}
+	return j == 0 && name == "" && 1500 <= year && year <= 2100 && len(s.rows) > 2 && counts(s.rows, j)
+}
+
+// isCompactDate reports whether column j starts and ends with dates like 20240131.
+func (s *sheet) isCompactDate(j int) bool {
+	plausible := func(r row) bool {
+		cell := r.cell(j)
+		return len(cell) > 4 && "17" <= cell[:2] && cell[:2] <= "20" && isMoment(cell)
+	}
+	return plausible(s.rows[0]) && plausible(s.rows[len(s.rows)-1])
+}
+
+// readTime reads column j, along with the columns that complete it: a month and
+// a day for a year, a time of day for a date.
+func (s *sheet) readTime(j int) (*timeline, []int, *fault) {
+	cols, separator := []int{j}, " "
+	switch {
+	case s.cols[j].kind == number && s.isYears(j):
+		separator = "-"
+		for _, pattern := range []*regexp.Regexp{monthName, dayName} {
+			k := slices.IndexFunc(s.names, func(name string) bool { return pattern.MatchString(fold(name)) })
+			if k < 0 || !isMoment(s.rows[0].join(append(cols, k), separator)) {
+				break
+			}
+			cols = append(cols, k)
+		}
+	case s.cols[j].kind == number && !s.isCompactDate(j):
+		t, f := s.readNumbers(j)
+		return t, cols, f
+	case s.cols[j].kind == moment:
+		for _, k := range []int{j + 1, j - 1} {
+			if k >= 0 && len(cols) == 1 && isClock(s.rows[0].cell(k)) && isMoment(s.rows[0].join([]int{j, k}, separator)) {
+				cols = append(cols, k)
+			}
+		}
+	}
+	t, f := s.readDates(s.join(cols, separator))
+	return t, cols, f
+}
+
+func isClock(cell string) bool { return cell != "" && clockPattern.FindString(cell) == cell }
+
+// join returns each row's cells in the given columns as one label.
+func (s *sheet) join(cols []int, separator string) []string {
+	labels := make([]string, len(s.rows))
+	for i, r := range s.rows {
+		labels[i] = r.join(cols, separator)
+	}
+	return labels
+}
+
+func (r row) join(cols []int, separator string) string {
+	label := r.cell(cols[0])
+	for _, j := range cols[1:] {
+		label += separator + r.cell(j)
+	}
+	return label
+}
