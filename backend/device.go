@@ -9,7 +9,8 @@ package backend
 
 import (
 	"context"
-	"fmt"
+
+	"github.com/echodag/echodag/internal/strictjson"
 )
 
 // Precision is the floating-point format of a computation.
@@ -29,7 +30,15 @@ func (p Precision) Size() int {
 	return 8
 }
 
-func (p Precision) String() string { return fmt.Sprintf("float%d", 8*p.Size()) }
+var precisions = strictjson.Enum[Precision]{What: "precision", Names: []string{"float64", "float32"}}
+
+func (p Precision) String() string { return precisions.String(p) }
+
+// MarshalText returns "float64" or "float32".
+func (p Precision) MarshalText() ([]byte, error) { return precisions.Marshal(p) }
+
+// UnmarshalText is the inverse of MarshalText.
+func (p *Precision) UnmarshalText(text []byte) error { return precisions.Unmarshal(p, text) }
 
 // A Device holds numbers and computes with them. Its methods may be called
 // from many goroutines. The same calls give the same bits every time,

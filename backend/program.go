@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/echodag/echodag/internal/strictjson"
 )
 
 // A Program describes one time step of one sequence. Each op yields a row of
@@ -55,11 +57,11 @@ const (
 	Delay               // y is x of Lag ≥ 1 steps before; State[Index] has the steps before the first
 )
 
-var codeNames = [...]string{
+var codes = strictjson.Enum[Code]{What: "primitive", Names: []string{
 	"input", "vector", "product", "add", "mul", "scale", "apply", "gather", "scatter", "concat", "delay",
-}
+}}
 
-func (c Code) String() string { return name(codeNames[:], c) }
+func (c Code) String() string { return codes.String(c) }
 
 // A Func is a function of one number. All but Positive pass NaN on.
 type Func uint8
@@ -74,16 +76,11 @@ const (
 	Positive          // 1 if y > 0, else 0: the slope of ReLU
 )
 
-var funcNames = [...]string{"tanh", "sigmoid", "relu", "tanh slope", "sigmoid slope", "positive"}
+var funcs = strictjson.Enum[Func]{What: "function", Names: []string{
+	"tanh", "sigmoid", "relu", "tanh slope", "sigmoid slope", "positive",
+}}
 
-func (f Func) String() string { return name(funcNames[:], f) }
-
-func name[T ~uint8](names []string, v T) string {
-	if int(v) < len(names) {
-		return names[v]
-	}
-	return fmt.Sprintf("%T(%d)", v, uint8(v))
-}
+func (f Func) String() string { return funcs.String(f) }
 
 // Append adds op to the program and returns its value.
 func (p *Program) Append(op Op) Value {
@@ -98,10 +95,10 @@ func (p *Program) Width(v Value) int { return p.Ops[v].Width }
 func (p *Program) Stateful() bool { return p.Slots(Delay) > 0 }
 
 // Slots returns one more than the largest Index of the ops with the given codes.
-func (p *Program) Slots(codes ...Code) int {
+func (p *Program) Slots(of ...Code) int {
 	n := 0
 	for _, op := range p.Ops {
-		if slices.Contains(codes, op.Code) {
+		if slices.Contains(of, op.Code) {
 			n = max(n, op.Index+1)
 		}
 	}
@@ -149,7 +146,7 @@ func (p *Program) fits(op Op) bool {
 	case Scale:
 		return same && !math.IsNaN(op.Factor) && !math.IsInf(op.Factor, 0)
 	case Apply:
-		return same && int(op.Func) < len(funcNames)
+		return same && funcs.Check(op.Func) == nil
 	case Gather:
 		return n == 1 && len(op.Columns) == op.Width && within(op.Columns, total)
 	case Scatter:

@@ -1,0 +1,199 @@
+package graph
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/echodag/echodag/internal/safely"
+	"github.com/echodag/echodag/internal/strictjson"
+	"github.com/echodag/echodag/node"
+)
+
+// format is the version of the graph file.
+const format = 1
+
+type file struct {
+	Format   int               `json:"format"`
+	Seed     node.Seed         `json:"seed"`
+	Washout  int               `json:"washout"`
+	Scaling  *Scaling          `json:"scaling,omitempty"`
+	Inputs   []Input           `json:"inputs"`
+	Nodes    []json.RawMessage `json:"nodes,omitempty"`
+	Outputs  []string          `json:"outputs"`
+	Feedback []fileEdge        `json:"feedback,omitempty"`
+}
+
+// nodeHead has the keys that every node has, beside "kind".
+type nodeHead struct {
+	Name string   `json:"name"`
+	In   []string `json:"in,omitempty"`
+}
+
+// A fileEdge has a delay of 1 unless it says otherwise.
+type fileEdge Edge
+
+func (e *fileEdge) UnmarshalJSON(data []byte) error {
+	e.Delay = 1
+	if err := strictjson.Unmarshal(data, (*Edge)(e)); err != nil {
+		return fmt.Errorf("feedback: %w", err)
+	}
+	return nil
+}
+
+// MarshalJSON returns the graph file.
+func (g *Graph) MarshalJSON() ([]byte, error) {
+	if err := g.Err(); err != nil {
+		return nil, err
+	}
+	f := file{Format: format, Seed: g.seed, Washout: g.washout, Scaling: g.scaling, Inputs: g.inputs, Outputs: g.outputs}
+	for _, n := range g.nodes {
+		object, err := strictjson.MarshalKind(nodeHead{n.Name, n.In}, n.Kind)
+		if err != nil {
+			return nil, fmt.Errorf("node %q: %w", n.Name, err)
+		}
+		f.Nodes = append(f.Nodes, object)
+	}
+	for _, e := range g.feedback {
+		f.Feedback = append(f.Feedback, fileEdge(e))
+	}
+	return json.Marshal(f)
+}
+
+// Decode reads a graph file whose nodes are of the given kinds. The settings
+// that those values hold are the defaults for keys that the file leaves out.
+func Decode(r io.Reader, kinds []node.Kind) (*Graph, error) {
+	data, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, err
+	}
+	if err := strictjson.Check(data); err != nil {
+		return nil, err
+	}
+	// The version comes first: a newer file may have keys unknown here.
+	f := file{Format: format, Washout: defaults().washout}
+	if err := strictjson.Unmarshal(data, &f); f.Format != format {
+		return nil, fmt.Errorf("the graph file has format %d, and this version of echodag reads format %d", f.Format, format)
+	} else if err != nil {
+		return nil, err
+	}
+
+	g := &Graph{settings: settings{seed: f.Seed, washout: f.Washout, scaling: f.Scaling}}
+	if err := g.check(); err != nil {
+		return nil, err
+	}
+	for _, in := range f.Inputs {
+		if err := g.input(in); err != nil {
+			return nil, err
+		}
+	}
+	nodes, err := decodeNodes(f.Nodes, kinds)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.addAll(nodes); err != nil {
+		return nil, err
+	}
+	if err := g.output(f.Outputs); err != nil {
+		return nil, err
+	}
+	for _, e := range f.Feedback {
+		if err := g.feed(Edge(e)); err != nil {
+			return nil, err
+		}
+	}
+	if err := g.Err(); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+func decodeNodes(objects []json.RawMessage, kinds []node.Kind) ([]Node, error) {
+	names := map[string]bool{}
+	for _, k := range kinds {
+		if k == nil {
+			return nil, errors.New("a kind is nil")
+		}
+		if names[k.Name()] {
+			return nil, fmt.Errorf("two kinds are named %q", k.Name())
+		}
+		names[k.Name()] = true
+	}
+	nodes := make([]Node, len(objects))
+	for i, object := range objects {
+		var head nodeHead
+		err := safely.Do(func() (err error) {
+			nodes[i].Kind, err = strictjson.UnmarshalKind(object, &head, kinds)
+			return err
+		})
+		switch {
+		case err != nil && head.Name != "":
+			return nil, fmt.Errorf("node %q: %w", head.Name, err)
+		case err != nil:
+			return nil, fmt.Errorf("node number %d: %w", i+1, err)
+		case head.Name == "":
+			return nil, fmt.Errorf(`node number %d has no "name"`, i+1)
+		}
+		nodes[i].Name, nodes[i].In = head.Name, head.In
+	}
+	return nodes, nil
+}
+
+// addAll adds nodes that come in any order, and remembers that order.
+func (g *Graph) addAll(nodes []Node) error {
+	place := map[string]int{}
+	for i, n := range nodes {
+		if _, taken := place[n.Name]; taken || g.widths[n.Name] > 0 {
+			return fmt.Errorf("the name %q is used twice", n.Name)
+		}
+		place[n.Name] = i
+	}
+	listed := make([]Node, len(nodes))
+	var order []int
+	var path []string // the nodes that wait, each for the next
+	var visit func(name string) error
+	visit = func(name string) error {
+		if _, added := g.widths[name]; added {
+			return nil
+		}
+		i, ok := place[name]
+		if dot := strings.LastIndex(name, "."); !ok && dot >= 0 {
+			i, ok = place[name[:dot]] // one output of several
+		}
+		if !ok || listed[i].Step != nil {
+			return nil // add names the missing source
+		}
+		n := nodes[i]
+		if start := slices.Index(path, n.Name); start >= 0 {
+			return fmt.Errorf("the nodes %q form a cycle; only a feedback edge may close one", path[start:])
+		}
+		path = append(path, n.Name)
+		for _, source := range n.In {
+			if err := visit(source); err != nil {
+				return err
+			}
+		}
+		path = path[:len(path)-1]
+		if err := g.add(n.Name, n.Kind, n.In); err != nil {
+			return err
+		}
+		listed[i], order = g.nodes[len(order)], append(order, i)
+		return nil
+	}
+	for i, n := range nodes {
+		if err := visit(n.Name); err != nil {
+			return err
+		}
+		if listed[i].Step == nil { // another node's output has this name
+			return fmt.Errorf("the name %q is used twice", n.Name)
+		}
+	}
+	g.nodes, g.order = listed, order
+	return nil
+}

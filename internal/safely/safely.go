@@ -1,0 +1,28 @@
+// Package safely calls code that is not ours: users' kinds, and libraries that
+// panic on bad input.
+package safely
+
+import (
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+// Do calls f and returns a panic in it as an error.
+func Do(f func() error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic: %v", r)
+		}
+	}()
+	return f()
+}
+
+// Dims returns the size of m, or zeros if m is nil or holds a nil pointer.
+func Dims(m mat.Matrix) (rows, cols int) {
+	_ = Do(func() error {
+		rows, cols = m.Dims()
+		return nil
+	})
+	return rows, cols
+}

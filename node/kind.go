@@ -1,0 +1,32 @@
+// Package node holds the contracts that a kind of node implements.
+//
+// A [Kind] says what one time step does, once, against a [Builder]. From that
+// the compiler derives widths, scans, forecasts and gradients, for both
+// precisions and every device. A [Learner] also fits its parameters to data.
+package node
+
+// A Kind is a sort of node together with its settings. It must not change once
+// it is in a graph. Its encoding/json form, an object, gives its keys in a
+// graph file; "name", "kind" and "in" are taken.
+type Kind interface {
+	// Name is the value of the "kind" key.
+	Name() string
+
+	// Step checks the settings, describes one time step, and returns the
+	// node's outputs. It runs once, when the node is added to a graph.
+	Step(b *Builder, in []Value) ([]Value, error)
+}
+
+// A Describer is a Kind with settings worth showing in a picture.
+type Describer interface {
+	Describe() []Setting
+}
+
+// A Setting is a name and a value, both for people to read.
+type Setting struct{ Name, Value string }
+
+// Limits on what a node may ask for.
+const (
+	MaxWidth  = 1 << 24 // columns of one value
+	MaxValues = 1 << 30 // numbers in one parameter, state or result
+)
