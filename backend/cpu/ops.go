@@ -1,0 +1,71 @@
+package cpu
+
+import (
+	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/kernel"
+)
+
+// combine computes columns lo to hi−1 of an elementwise instruction.
+func combine[T kernel.Float](set *kernel.Set[T], in *instruction, views []kernel.Block[T], lo, hi int) {
+	ys, xs, zs := &views[in.dst], &views[in.Args[0]], &views[in.Args[len(in.Args)-1]]
+	rows, n := ys.Rows, hi-lo
+	if ys.Stride == n && xs.Stride == n && zs.Stride == n {
+		rows, n = 1, rows*n
+	}
+	for r := range rows {
+		y, x, z := ys.Data[r*ys.Stride+lo:][:n], xs.Data[r*xs.Stride+lo:][:n], zs.Data[r*zs.Stride+lo:][:n]
+		switch in.Code {
+		case backend.Add:
+			set.Mix(y, T(in.factors[0]), x, T(in.factors[1]), z)
+		case backend.Mul:
+			set.Mul(y, x, z)
+		case backend.Scale:
+			set.Scale(y, T(in.Factor), x)
+		default:
+			apply(set, in.Func, y, x)
+		}
+	}
+}
+
+func apply[T kernel.Float](set *kernel.Set[T], f backend.Func, y, x []T) {
+	switch f {
+	case backend.Tanh:
+		set.Tanh(y, x)
+	case backend.Sigmoid:
+		set.Sigmoid(y, x)
+	case backend.ReLU:
+		set.ReLU(y, x)
+	case backend.TanhSlope:
+		set.TanhSlope(y, x)
+	case backend.SigmoidSlope:
+		set.SigmoidSlope(y, x)
+	case backend.Positive:
+		set.Positive(y, x)
+	}
+}
+
+// rearrange computes a Concat, a Scatter or a Gather.
+func rearrange[T kernel.Float](in *instruction, views []kernel.Block[T]) {
+	for r := range views[in.dst].Rows {
+		y, x := views[in.dst].Row(r), views[in.Args[0]].Row(r)
+		switch {
+		case in.Code == backend.Concat:
+			for _, v := range in.Args {
+				y = y[copy(y, views[v].Row(r)):]
+			}
+		case in.Code == backend.Scatter:
+			clear(y)
+			for i, j := range in.Columns {
+				y[j] += x[i]
+			}
+		case in.spans != nil:
+			for _, s := range in.spans {
+				copy(y[s.to:], x[s.from:][:s.n])
+			}
+		default:
+			for i, j := range in.Columns {
+				y[i] = x[j]
+			}
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package linalg
+
+import "github.com/echodag/echodag/internal/kernel"
+
+// Gemm adds α·⟨a[i], b[j]⟩ to each c[i][j]. So Rows(A) and Columns(B) add α·A·B,
+// Columns(A) and Columns(B) add α·Aᵀ·B, and Rows(A) and Rows(B) add α·A·Bᵀ. The
+// factors must not overlap c. If one has few vectors, it is best given as a.
+func (e Engine[T]) Gemm(c kernel.Block[T], alpha T, a, b Factor[T]) {
+	const (
+		tall = 8 * side // rows of c that share one packing of a block of b
+		most = 4 * tall // vectors of a that are packed at once
+	)
+	m, length := a.dims()
+	n, other := b.dims()
+	require(c.Rows == m && c.Cols == n && length == other)
+
+	step := even(length, slab)
+	shared, own := pieces(min(m, most), side)*side*step, side*min(step, depth)
+	scratch, release := borrow[T](shared + e.Team.Size()*own)
+	defer release()
+	across := pieces(n, side)
+	for top := 0; top < m; top += most {
+		for p := 0; p < length; p += step {
+			left := panels[T]{scratch, e.Kernels.Panel(), min(most, m-top), min(step, length-p)}
+			e.packAll(left, a, top, p)
+			e.Team.Each(pieces(left.vectors, tall)*across, func(part, task int) {
+				i, j := task/across*tall, task%across*side
+				block := c.Sub(top+i, j, min(tall, left.vectors-i), min(side, n-j))
+				for q, k := 0, even(left.length, depth); q < left.length; q += k {
+					right := panels[T]{scratch[shared+part*own:], left.width, block.Cols, min(k, left.length-q)}
+					e.pack(right, b, j, p+q)
+					for r := 0; r < block.Rows; r += left.width {
+						strip := block.Sub(r, 0, min(left.width, block.Rows-r), block.Cols)
+						e.addStrip(strip, alpha, left.piece(i+r, q, right.length), right, 0)
+					}
+				}
+			})
+		}
+	}
+}
+
+// Gram adds α·⟨a[i], a[j]⟩ to c[i][j] for j ≤ i. It may also change the values
+// above the diagonal.
+func (e Engine[T]) Gram(c kernel.Block[T], alpha T, a Factor[T]) {
+	n, length := a.dims()
+	require(c.Rows == n && c.Cols == n)
+	step := even(length, slab)
+	scratch, release := borrow[T](pieces(n, side) * side * step)
+	defer release()
+	for p := 0; p < length; p += step {
+		packed := panels[T]{scratch, e.Kernels.Panel(), n, min(step, length-p)}
+		e.packAll(packed, a, 0, p)
+		e.addTriangle(c, alpha, packed)
+	}
+}
+
+// panels is a packed Factor: consecutive panels of width vectors each.
+type panels[T kernel.Float] struct {
+	data                   []T
+	width, vectors, length int
+}
+
+// piece returns k rows, from the p-th on, of the panel that starts at vector j.
+func (a panels[T]) piece(j, p, k int) []T { return a.data[j*a.length+p*a.width:][:k*a.width] }
+
+// block returns at most side vectors, from the j-th on.
+func (a panels[T]) block(j int) panels[T] {
+	return panels[T]{a.data[j*a.length:], a.width, min(side, a.vectors-j), a.length}
+}
+
+// pack fills dst from f, starting at value p of vector j.
+func (e Engine[T]) pack(dst panels[T], f Factor[T], j, p int) {
+	for q := 0; q < dst.length; q += depth {
+		k := min(depth, dst.length-q)
+		for i := 0; i < dst.vectors; i += dst.width {
+			f.pack(e.Kernels, dst.piece(i, q, k), j+i, min(dst.width, dst.vectors-i), p+q, k)
+		}
+	}
+}
+
+// packAll is pack on all threads.
+func (e Engine[T]) packAll(dst panels[T], f Factor[T], j, p int) {
+	e.Team.Each(pieces(dst.vectors, side), func(_, i int) { e.pack(dst.block(i*side), f, j+i*side, p) })
+}
+
+// addStrip adds α·aᵀ·b to c, for one panel a and as many rows of b from the
+// p-th on.
+func (e Engine[T]) addStrip(c kernel.Block[T], alpha T, a []T, b panels[T], p int) {
+	k := len(a) / b.width
+	for j := 0; j < c.Cols; j += b.width {
+		e.Kernels.AddPanels(c.Sub(0, j, c.Rows, min(b.width, c.Cols-j)), alpha, a, b.piece(j, p, k))
+	}
+}
+
+// addTriangle is Gram of a packed factor.
+func (e Engine[T]) addTriangle(c kernel.Block[T], alpha T, a panels[T]) {
+	n := pieces(a.vectors, side)
+	e.Team.Each(n*n, func(_, task int) {
+		top, j := task/n*side, task%n*side
+		if j > top {
+			return
+		}
+		right := a.block(j)
+		for p, k := 0, even(a.length, depth); p < a.length; p += k {
+			for i := top; i < min(top+side, a.vectors); i += a.width {
+				rows := min(a.width, a.vectors-i)
+				strip := c.Sub(i, j, rows, min(side, i+rows-j))
+				e.addStrip(strip, alpha, a.piece(i, p, min(k, a.length-p)), right, p)
+			}
+		}
+	})
+}
