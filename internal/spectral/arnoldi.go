@@ -11,14 +11,9 @@ import (
 	"github.com/echodag/echodag/backend"
 )
 
-const (
-	maxSteps   = 64 // of Arnoldi's method on one power
-	checkEvery = 4  // steps
-
-	// risk bounds the share of start vectors that could hide an eigenvalue just
-	// beyond the tolerance. For one further out the share falls in proportion.
-	risk = 1e-4
-)
+// risk bounds the share of start vectors that could hide an eigenvalue just beyond
+// the tolerance. For one further out the share falls in proportion.
+const risk = 1e-4
 
 // arnoldiRadius returns the radius of a balanced block by Arnoldi's method on Aᵖ.
 // The power spreads a crowded rim, so a few dozen vectors do without restarts,
@@ -26,16 +21,23 @@ const (
 // until the QR algorithm would be cheaper or a larger p cannot help.
 func arnoldiRadius(a *backend.Matrix, tol float64) (radius float64, ok bool) {
 	n, d, mul := float64(a.Rows), period(a), newProduct(a)
+	steps := min(a.Rows, 96)
 	for p := int(math.Sqrt(n) / 2); ; p *= 4 {
 		if p >= d {
 			p -= p % d // merges the d leading eigenvalues into one
 		}
-		if radius, ok = newArnoldi(mul, a.Rows, p).radius(tol); ok {
+		if radius, ok = newArnoldi(mul, a.Rows, p, steps).radius(tol); ok {
 			return radius, true
 		}
-		work := float64(p) * maxSteps * float64(len(a.Values))
-		if float64(p)*tol > 20 || a.Rows <= exactUnits && work > n*n*n {
+		if float64(p)*tol > 20 {
 			return 0, false
+		}
+		if a.Rows <= exactUnits {
+			if float64(p)*float64(steps)*float64(len(a.Values)) > n*n*n {
+				return 0, false
+			}
+			// A nearly periodic block has hundreds of near ties, each needing a vector.
+			steps = min(a.Rows, 512)
 		}
 	}
 }
@@ -51,8 +53,8 @@ type arnoldi struct {
 	scratch []float64
 }
 
-func newArnoldi(mul product, n, p int) *arnoldi {
-	k := &arnoldi{mul: mul, p: p, h: mat.NewDense(maxSteps+1, maxSteps, nil), scratch: make([]float64, n)}
+func newArnoldi(mul product, n, p, steps int) *arnoldi {
+	k := &arnoldi{mul: mul, p: p, h: mat.NewDense(steps+1, steps, nil), scratch: make([]float64, n)}
 	// The first vector is Bx for a random unit x, which sets the scale of B.
 	x := start(n)
 	k.growth, k.basis = mul.power(x, k.scratch, p), [][]float64{x}
@@ -65,9 +67,10 @@ func (k *arnoldi) radius(tol float64) (radius float64, ok bool) {
 		return 0, true // Aᵖ = 0
 	}
 	slack := float64(k.p) * math.Log1p(tol)
-	for m := 1; m <= maxSteps; m++ {
-		invariant := k.step()
-		if invariant || m%checkEvery == 0 {
+	_, steps := k.h.Dims()
+	for m, due := 1, 4; m <= steps; m++ {
+		if invariant := k.step(); invariant || m == min(due, steps) {
+			due = m + max(4, m/6) // a check costs m³
 			if theta, ok := k.converged(slack); ok {
 				return math.Exp((math.Log(theta) + k.growth) / float64(k.p)), true
 			}

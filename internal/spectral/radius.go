@@ -39,6 +39,9 @@ var ErrNoConvergence = errors.New("the eigenvalues did not converge")
 // a Jordan block of size k inside one strongly connected component is only known
 // to about ε^(1/k) of the entries' size.
 func Radius(m *backend.Matrix) (float64, error) {
+	if m == nil {
+		return 0, errors.New("spectral radius: no matrix")
+	}
 	if err := m.Check(); err != nil {
 		return 0, fmt.Errorf("spectral radius: %w", err)
 	}
@@ -49,16 +52,25 @@ func Radius(m *backend.Matrix) (float64, error) {
 	if m.Rows > exactUnits {
 		tol = loose
 	}
+	radius, err := radiusWithin(m, tol)
+	if err != nil {
+		return 0, fmt.Errorf("spectral radius: %w", err)
+	}
+	if math.IsInf(radius, 0) {
+		return 0, errors.New("spectral radius: too large for a float64")
+	}
+	return radius, nil
+}
+
+// radiusWithin returns the radius of m to the relative tolerance tol.
+func radiusWithin(m *backend.Matrix, tol float64) (float64, error) {
 	var radius float64
 	for b := range blocks(nonzeros(m)) {
 		r, err := blockRadius(b, tol)
 		if err != nil {
-			return 0, fmt.Errorf("spectral radius of %d connected units: %w", b.Rows, err)
+			return 0, err
 		}
 		radius = max(radius, r)
-	}
-	if math.IsInf(radius, 0) {
-		return 0, errors.New("spectral radius: too large for a float64")
 	}
 	return radius, nil
 }
@@ -79,9 +91,21 @@ func blockRadius(a *backend.Matrix, tol float64) (float64, error) {
 	if !ok {
 		return 0, ErrNoConvergence
 	}
+	r, err := balancedRadius(a, tol)
+	return math.Ldexp(r, exponent), err
+}
+
+// balancedRadius returns the radius of a balanced block.
+func balancedRadius(a *backend.Matrix, tol float64) (float64, error) {
 	if a.Rows > smallUnits {
+		// A ring with a few shortcuts needs a power in the millions, but its first
+		// dozen squares are as sparse as itself.
+		if tol < loose && nearlyCycle(a) {
+			r, err := radiusWithin(square(a), 2*tol)
+			return math.Sqrt(r), err
+		}
 		if r, ok := arnoldiRadius(a, tol); ok {
-			return math.Ldexp(r, exponent), nil
+			return r, nil
 		}
 	}
 	var eigen mat.Eigen
@@ -89,7 +113,7 @@ func blockRadius(a *backend.Matrix, tol float64) (float64, error) {
 		return 0, ErrNoConvergence
 	}
 	values := eigen.Values(nil)
-	return math.Ldexp(cmplx.Abs(values[leading(values)]), exponent), nil
+	return cmplx.Abs(values[leading(values)]), nil
 }
 
 // leading returns the index of a value of the largest modulus.
