@@ -1,0 +1,108 @@
+package viz
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/internal/safely"
+	"github.com/echodag/echodag/node"
+)
+
+// The roles differ in outline, so that none depends on colour.
+const (
+	inputStyle     = `class=input, shape=ellipse, margin=0`
+	cellStyle      = `class=cell, style="rounded,filled", fillcolor="#e2e9f1"`
+	transformStyle = `class=transform`
+	readoutStyle   = `class=readout, penwidth=2`
+	outputStyle    = `class=output, shape=plaintext, margin=0.03`
+
+	muted  = "#555555"
+	accent = "#8c2d19"
+)
+
+// maxSettings bounds the height of a card.
+const maxSettings = 12
+
+// A card is what the picture says about an input, a node or an output.
+type card struct {
+	style    string // DOT attributes
+	name     string
+	caption  string
+	settings []node.Setting
+}
+
+func inputCard(in graph.Input) card { return card{style: inputStyle, name: in.Name, caption: "input"} }
+
+func outputCard(i, outputs int) card {
+	c := card{style: outputStyle, caption: "output"}
+	if outputs > 1 {
+		c.caption += " " + strconv.Itoa(i)
+	}
+	return c
+}
+
+func nodeCard(g *graph.Graph, n graph.Node) card {
+	c := card{style: transformStyle, name: n.Name}
+	// A user's kind that panics loses only what it was asked for.
+	var readout bool
+	_ = safely.Do(func() error { c.caption = n.Kind.Name(); return nil })
+	_ = safely.Do(func() error { readout = node.IsReadout(n.Kind); return nil })
+	if d, ok := n.Kind.(node.Describer); ok {
+		_ = safely.Do(func() error { c.settings = slices.Clone(d.Describe()); return nil })
+	}
+	switch {
+	case readout:
+		c.style, c.caption = readoutStyle, c.caption+" readout"
+	case n.Step.Program.Stateful():
+		c.style, c.caption = cellStyle, c.caption+" cell"
+	}
+	if len(c.settings) > maxSettings {
+		c.settings = append(c.settings[:maxSettings], node.Setting{Name: "…"})
+	}
+	if size := sizeOf(g, n); !slices.ContainsFunc(c.settings, func(s node.Setting) bool {
+		return s.Value == size.Value && (s.Name == size.Name || s.Name == "units")
+	}) {
+		c.settings = slices.Insert(c.settings, 0, size)
+	}
+	// The layout is free to shuffle the edges.
+	if len(n.In) > 1 && !hasDriver(n) {
+		c.settings = append(c.settings, node.Setting{Name: "order", Value: strings.Join(n.In, ", ")})
+	}
+	return c
+}
+
+func sizeOf(g *graph.Graph, n graph.Node) node.Setting {
+	if len(n.Out) > 1 {
+		return node.Setting{Name: "parts", Value: strconv.Itoa(len(n.Out))}
+	}
+	return node.Setting{Name: "width", Value: strconv.Itoa(g.Width(n.Name))}
+}
+
+// hasDriver reports whether n is a cell with a second source.
+func hasDriver(n graph.Node) bool { return len(n.In) == 2 && n.Step.Program.Stateful() }
+
+// label returns the card as one of Graphviz's HTML-like labels.
+func (c card) label() string {
+	var b strings.Builder
+	b.WriteString(`<table border="0" cellspacing="0" cellpadding="1">`)
+	align := "left"
+	if len(c.settings) == 0 {
+		align = "center"
+	}
+	for _, heading := range []struct {
+		text string
+		font font
+	}{{c.name, nameFont}, {c.caption, captionFont}} {
+		if heading.text != "" {
+			fmt.Fprintf(&b, "<tr>%s</tr>", heading.font.cell(heading.text, align, 2))
+		}
+	}
+	for _, s := range c.settings {
+		fmt.Fprintf(&b, "<tr>%s%s</tr>", keyFont.cell(s.Name, align, 1), valueFont.cell(s.Value, align, 1))
+	}
+	b.WriteString("</table>")
+	return b.String()
+}
