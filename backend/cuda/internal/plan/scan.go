@@ -1,0 +1,151 @@
+package plan
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/backend/cuda/internal/driver"
+	"github.com/echodag/echodag/backend/cuda/internal/kernel"
+)
+
+// A Job is a step with all else that decides how it is best run.
+type Job struct {
+	*Step
+	GPU       driver.Properties
+	Precision backend.Precision
+	Batch     int
+	Matrices  []*backend.Matrix // by node: the W of each Product, transposed if need be
+}
+
+// A Shape is an arrangement of threads. Each number is a power of two.
+type Shape struct {
+	Team  int // blocks in a team
+	Crews int // crews in a block
+	Crew  int // threads in a crew
+}
+
+// A Scan is one way for the persistent kernel to run a job.
+type Scan struct {
+	Shape
+	Ops                     []Op
+	Setup                   int // the number of Ops that run before the first step
+	FrameSize, MailboxWords int
+	SharedBytes             int
+	Teams                   int     // in one launch; a larger batch takes several
+	Cycles                  float64 // an estimate for one step of the whole batch
+}
+
+// Scans returns every scan that fits the GPU, likely fastest first.
+func (j Job) Scans() []*Scan {
+	var scans []*Scan
+	for team := 1; team == 1 || j.GPU.Cooperative && team <= j.GPU.Processors; team *= 2 {
+		t := newTable(j.Step, j.Precision, team)
+		for crews := 1; crews < 2*j.Batch; crews *= 2 {
+			for crew := kernel.Warp; crew*crews <= kernel.MaxThreads; crew *= 2 {
+				if s := j.scan(t, Shape{team, crews, crew}); s != nil {
+					scans = append(scans, s)
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(scans, func(a, b *Scan) int { return cmp.Compare(a.Cycles, b.Cycles) })
+	return scans
+}
+
+// scan returns nil if the frames do not fit in shared memory.
+func (j Job) scan(t *table, shape Shape) *Scan {
+	bytes := (len(t.setup)+len(t.body))*kernel.InstructionBytes + shape.Crews*t.size*j.Precision.Size()
+	if t.size > kernel.MaxFrame || bytes > j.GPU.SharedBytes {
+		return nil
+	}
+	s := &Scan{
+		Shape: shape, Ops: slices.Concat(t.setup, t.body), Setup: len(t.setup),
+		FrameSize: t.size, MailboxWords: t.mailboxWords, SharedBytes: bytes,
+		Teams: kernel.CeilDiv(j.Batch, shape.Crews),
+	}
+	if shape.Team > 1 {
+		// Blocks that wait for each other must run at once, each on a processor.
+		s.Teams = min(s.Teams, j.GPU.Processors/shape.Team)
+	}
+	var products []product
+	for i := range s.Ops {
+		if op := &s.Ops[i]; op.Code == kernel.Product {
+			products = append(products, j.product(op, shape))
+		}
+	}
+	slices.SortStableFunc(products, func(a, b product) int { return a.entries - b.entries })
+	for _, p := range products {
+		j.settle(s, p)
+	}
+	s.Cycles = j.cycles(s, products)
+	return s
+}
+
+// share returns the most elements of op that a block has.
+func (s Shape) share(op *Op) int {
+	if op.Flags&kernel.Split == 0 {
+		return int(op.Width)
+	}
+	return kernel.CeilDiv(int(op.Width), s.Team)
+}
+
+// A product is an instruction with the most rows and entries of W that a block has.
+type product struct {
+	*Op
+	rows, entries int
+	sparse        bool
+}
+
+// product also chooses the number of lanes.
+func (j Job) product(op *Op, shape Shape) product {
+	m := j.Matrices[op.Node]
+	p := product{Op: op, rows: shape.share(op), sparse: m.Sparse()}
+	switch {
+	case !p.sparse:
+		p.entries = p.rows * m.Cols
+	case op.Flags&kernel.Split == 0:
+		p.entries = len(m.Values)
+	default:
+		for rank := range shape.Team {
+			p.entries = max(p.entries, int(m.RowStart[m.Rows*(rank+1)/shape.Team]-m.RowStart[m.Rows*rank/shape.Team]))
+		}
+	}
+	// Threads that would be idle make further lanes, until a lane loads its part at once.
+	perRow := kernel.CeilDiv(len(m.Values), m.Rows)
+	log := kernel.LogLanes(perRow)
+	for p.rows<<(log+1) <= shape.Crew && kernel.InFlight<<log < perRow {
+		log++
+	}
+	op.LogLanes = int32(log)
+	return p
+}
+
+// settle moves the weights of p to shared memory if there is room.
+func (j Job) settle(s *Scan, p product) {
+	size := j.Precision.Size()
+	values := kernel.CeilDiv(s.SharedBytes, size) * size
+	starts := values + p.entries*size
+	columns, end := starts, starts
+	if p.sparse {
+		columns += 4 * (p.rows + 1)
+		end = columns + 2*p.entries
+	}
+	if end <= j.GPU.SharedBytes {
+		p.ValuesAt, p.StartsAt, p.ColumnsAt, p.Resident = int32(values), int32(starts), int32(columns), 1
+		s.SharedBytes = end
+	}
+}
+
+// LogCrew returns log₂ of s.Crew.
+func (s Shape) LogCrew() int { return bits.TrailingZeros(uint(s.Crew)) }
+
+// Best returns the scan that is likely fastest, or nil if none fits or a launch
+// for each node at each step is likely faster.
+func (j Job) Best() *Scan {
+	if scans := j.Scans(); len(scans) > 0 && scans[0].Cycles < j.StepwiseCycles() {
+		return scans[0]
+	}
+	return nil
+}
