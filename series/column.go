@@ -63,6 +63,9 @@ func (s *sheet) survey() error {
 		}
 	}
 	// A row may omit trailing text. If it omits a number, there is no telling which.
+	if s.separator == ' ' {
+		needed = len(s.cols) // Spaces cannot show an empty cell.
+	}
 	for _, r := range s.rows {
 		if len(r.cells) < needed {
 			return s.lengthError(r, width)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/mat"
 )
@@ -14,6 +15,7 @@ type sheet struct {
 	settings
 	separator rune
 	names     []string // nil without a header
+	headerEnd int      // the last line of the header, or 0
 	rows      []row
 	cols      []column
 	notes     []string
@@ -35,7 +37,7 @@ func readCSV(data []byte, set settings) (*Table, error) {
 	if err := s.survey(); err != nil {
 		return nil, err
 	}
-	if err := s.checkEmptyRows(); err != nil {
+	if err := s.checkEmptyRows(text); err != nil {
 		return nil, err
 	}
 	return s.table()
@@ -46,7 +48,7 @@ func (s *sheet) table() (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	times, timeCols, err := s.findTime()
+	times, timeCols, err := s.findTime(used)
 	if err != nil {
 		return nil, err
 	}
@@ -82,24 +84,29 @@ func (s *sheet) table() (*Table, error) {
 
 // checkEmptyRows notes empty rows between the data. In a single column they
 // look just like missing values, so skipping them could shift the series.
-func (s *sheet) checkEmptyRows() error {
-	first, count := 0, 0
-	for i := 1; i < len(s.rows); i++ {
-		if next := s.rows[i-1].lastLine() + 1; s.rows[i].line > next {
-			if count++; count == 1 {
-				first = next
-			}
+func (s *sheet) checkEmptyRows(text string) error {
+	var gaps []int
+	end := s.headerEnd
+	for _, r := range s.rows {
+		if end > 0 && r.line > end+1 {
+			gaps = append(gaps, end+1)
 		}
+		end = r.lastLine()
+	}
+	if len(gaps) > 1 && len(gaps) == len(s.rows)-1+min(s.headerEnd, 1) {
+		gaps = nil // The whole file is double spaced.
 	}
 	filled := slices.DeleteFunc(slices.Clone(s.cols), func(c column) bool { return c.kind == missing })
-	doubleSpaced := count > 1 && count == len(s.rows)-1
+	if len(filled) == 1 && strings.HasSuffix(strings.TrimSpace(text), "\n\"\"") {
+		gaps = append(gaps, end+1) // how pandas writes a missing last value
+	}
 	switch {
-	case count == 0 || doubleSpaced:
+	case gaps == nil:
 	case len(filled) == 1:
 		return fmt.Errorf("row %d, %s: the value is missing: fill it in, or delete the row if it is only a gap",
-			first, s.describe(slices.Index(s.cols, filled[0])))
+			gaps[0], s.describe(slices.Index(s.cols, filled[0])))
 	default:
-		s.notef("left out empty rows between the data, first at row %d", first)
+		s.notef("left out empty rows in the table, first at row %d", gaps[0])
 	}
 	return nil
 }
@@ -113,8 +120,12 @@ func (s *sheet) values(used []int) (*mat.Dense, error) {
 			return nil, err
 		}
 	}
-	// The matrix grows with the cells that exist, however wide the header is.
-	var data []float64
+	// A wide header over short rows must not size the matrix.
+	cells := 0
+	for _, r := range s.rows {
+		cells += min(len(r.cells), len(used))
+	}
+	data := make([]float64, 0, cells)
 	for i, r := range s.rows {
 		for k, j := range used {
 			v, ok := marks[k].parse(r.cell(j))

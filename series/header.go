@@ -77,6 +77,7 @@ func (s *sheet) cutHeader() error {
 		s.leaveOut(s.rows[:at], "above the header")
 		s.leaveOut(s.rows[at+1:start], "below the header")
 		s.names = slices.Clone(s.rows[at].cells)
+		s.headerEnd = s.rows[start-1].lastLine()
 	}
 	if s.rows = s.rows[start:]; len(s.rows) == 0 {
 		return errors.New("the file has no rows below its header")
@@ -120,7 +121,8 @@ func (s *sheet) findHeader(kinds []kind, width int) (at, start int, err error) {
 		}
 	}
 	if rival && !isPreamble(s.rows[at-1]) {
-		return 0, 0, fmt.Errorf("rows %d and %d could both hold the column names: say which with --header-row",
+		return 0, 0, fmt.Errorf("rows %d and %d could both hold the column names: "+
+			"say which with --header-row, or correct the second if it should hold values",
 			s.rows[at-1].line, s.rows[at].line)
 	}
 	if at >= 0 && !s.isTitle(at, values, width) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/cases"
 )
 
 // choose returns the indices of the columns that the settings ask for, or nil
@@ -53,7 +55,7 @@ func find(wanted, names []string, width int) ([]int, error) {
 
 // fold drops the differences of case and spacing between names.
 func fold(name string) string {
-	return strings.ToLower(strings.Join(strings.Fields(name), " "))
+	return cases.Fold().String(strings.Join(strings.Fields(name), " "))
 }
 
 // escape puts an apostrophe before a name that a spreadsheet would run as a

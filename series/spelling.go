@@ -101,7 +101,7 @@ func (sp *spelling) spellDate(date string, order DateOrder) bool {
 	if weekday {
 		meaning = "w" + meaning
 	}
-	if strings.Contains(look, "M") && strings.Contains(date, " ") {
+	if strings.Contains(look, "M") && strings.Contains(date, " ") || strings.Contains(date, "年") {
 		padded = false
 	}
 	sp.quarter = strings.Contains(meaning, "Q")

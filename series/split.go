@@ -40,6 +40,15 @@ func (r row) extent() int {
 	return n
 }
 
+// lastLine returns the line on which the row ends.
+func (r row) lastLine() int {
+	line := r.line
+	for _, cell := range r.cells {
+		line += strings.Count(cell, "\n")
+	}
+	return line
+}
+
 // filled returns the cells that are not empty.
 func (r row) filled() []string {
 	return slices.DeleteFunc(slices.Clone(r.cells), func(cell string) bool { return cell == "" })
@@ -105,8 +114,8 @@ func split(text string, separator rune, limit int) ([]row, error) {
 // splitText finds the separator and cuts the text into rows.
 func (s *sheet) splitText(text string) error {
 	s.separator = findSeparator(text)
-	if s.separator == ',' {
-		single, err := s.commasInNumbers(text)
+	if s.separator == ',' || s.separator == ' ' {
+		single, err := s.isSingleColumn(text)
 		if err != nil {
 			return err
 		}
@@ -127,68 +136,77 @@ func (s *sheet) splitText(text string) error {
 // findSeparator returns the separator that leaves the most text in cells that
 // are values. It returns a tab for a single column.
 func findSeparator(text string) rune {
-	best, most := '\t', 0
+	best, most, splits := ',', 0, false
 	for _, separator := range "\t;|, " {
-		rows, _ := split(text, separator, sampleRows) // The full pass reports errors.
-		score := 0
+		// Spaces also occur inside cells, so they are the last resort.
+		if separator == ' ' && splits {
+			break
+		}
+		rows, err := split(text, separator, sampleRows)
+		score, several := 0, 0
+		if err == nil { // The full pass reports errors.
+			score++
+		}
+		if len(rows) > 1 {
+			rows = rows[1:] // Names may contain anything.
+		}
 		for _, r := range rows {
-			// Unsplit, 1,5 would always beat 1 and 5.
-			if len(r.cells) == 1 && strings.ContainsAny(r.cells[0], ", ") {
-				continue
-			}
-			for _, cell := range r.cells {
-				if kindOf(cell).isValue() || isAmount(cell) && isNumber(strings.Trim(cell, "$€£%() ")) {
-					score += len(cell)
-				}
+			n := r.valueText()
+			if score += n; n > 0 && len(r.cells) > 1 {
+				several++
 			}
 		}
 		if score > most {
-			best, most = separator, score
+			best, most, splits = separator, score, 3*several > len(rows)
 		}
 	}
 	return best
 }
 
-// commasInNumbers tells one column of numbers like 1,5 from two columns.
-func (s *sheet) commasInNumbers(text string) (bool, error) {
+// valueText returns the length of the row's cells that hold values.
+func (r row) valueText() (n int) {
+	// Unsplit, 1,5 would always beat 1 and 5.
+	if len(r.cells) == 1 && strings.ContainsAny(r.cells[0], ", ") {
+		return 0
+	}
+	for _, cell := range r.cells {
+		if kindOf(cell).isValue() || isAmount(cell) && !strings.ContainsAny(cell, "\t;|,") {
+			n += len(cell)
+		}
+	}
+	return n
+}
+
+// isSingleColumn tells one column of numbers like 1,5 or 1 500 from two columns.
+func (s *sheet) isSingleColumn(text string) (bool, error) {
+	cut := func(r row) bool { return strings.ContainsRune(r.cells[0], s.separator) }
 	lines, _ := split(text, '\t', sampleRows)
-	first := slices.IndexFunc(lines, func(r row) bool { return isNumber(r.cells[0]) })
-	if first < 0 || first > 0 && strings.Contains(lines[first-1].cells[0], ",") {
+	first := slices.IndexFunc(lines, func(r row) bool { return isNumber(r.cell(0)) })
+	if first < 0 || first > 0 && cut(lines[first-1]) {
 		return false, nil
 	}
-	var withComma []row
-	numbers := 0
+	var doubtful []row
+	whole := false // whether a number has no separator in it
 	for _, r := range lines[first:] {
-		switch cell := r.cells[0]; {
-		case isNumber(cell) && strings.Contains(cell, ","):
-			withComma = append(withComma, r)
-			numbers++
-		case isNumber(cell):
-			numbers++
-		case strings.Contains(cell, ","):
+		switch numeric := isNumber(r.cells[0]); {
+		case numeric && cut(r):
+			doubtful = append(doubtful, r)
+		case numeric:
+			whole = true
+		case cut(r):
 			return false, nil
 		}
 	}
+	named := first > 0 && (!s.hasHeader || s.headerRow > 0)
 	switch {
-	case len(withComma) == 0 || s.decimal == Comma:
+	case doubtful == nil, s.decimal == Comma, named && (whole || s.decimal == Point):
 		return true, nil
-	case first > 0 && (len(withComma) < numbers || s.decimal == Point):
-		return true, nil
-	case first > 0 && (!s.hasHeader || s.headerRow > 0):
-		return false, fmt.Errorf("row %d: %s under a single name could be one number or two: "+
+	case named:
+		return false, fmt.Errorf("row %d, column 1: %s under a single name could be one number or two: "+
 			"pass --decimal comma or --decimal point for one, or name both columns",
-			withComma[0].line, quote(withComma[0].cells[0]))
-	case s.decimal == 0:
-		s.notef("read %s as separate columns; if the comma is a decimal mark, pass --decimal comma", quote(withComma[0].cells[0]))
+			doubtful[0].line, quote(doubtful[0].cells[0]))
+	case s.decimal == 0 && !s.hasHeader:
+		s.notef("read %s as separate columns; if it is one number, pass --decimal comma", quote(doubtful[0].cells[0]))
 	}
 	return false, nil
-}
-
-// lastLine returns the line on which the row ends.
-func (r row) lastLine() int {
-	line := r.line
-	for _, cell := range r.cells {
-		line += strings.Count(cell, "\n")
-	}
-	return line
 }

@@ -1,25 +1,30 @@
 package series
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
+// maxCandidates keeps the search linear in a file with many columns.
+const maxCandidates = 8
+
 var (
 	yearName  = regexp.MustCompile(`^(year|yr|jahr|année|annee|año|ano|anno)$`)
 	monthName = regexp.MustCompile(`^(month|mnth|mon|monat|mois|mes)$`)
 	dayName   = regexp.MustCompile(`^(day|tag|jour|día|dia)$`)
 
-	// Numbers under a timeName are times if they are in order. An axisName may
-	// also be a measurement, so its numbers must be evenly spaced too.
+	// Numbers under a timeName are times. Under an axisName they may also be
+	// measurements, unless they are evenly spaced.
 	timeName = regexp.MustCompile(`^(date|datum|fecha|datetime|timestamp|time|zeit|ds)( ?[(\[].*)?$`)
 	axisName = regexp.MustCompile(`^(t|step|period|month|week|day|hour)( ?[(\[].*)?$`)
 )
 
 // findTime returns the time of each row and the columns that give it, or nil.
-func (s *sheet) findTime() (*timeline, []int, error) {
+// chosen lists the columns that the user takes for values.
+func (s *sheet) findTime(chosen []int) (*timeline, []int, error) {
 	if s.noTime {
 		return nil, nil, nil
 	}
@@ -32,14 +37,17 @@ func (s *sheet) findTime() (*timeline, []int, error) {
 	}
 	for _, j := range candidates {
 		t, cols, f := s.readTime(j)
-		sure := s.timeColumn != "" || s.isDated(j)
+		sure := s.timeColumn != "" || s.isDated(j) && !slices.Contains(chosen, j)
+		if f == nil && t.reversed {
+			f = s.checkRepeats(cols)
+		}
 		if f != nil && sure {
 			return nil, nil, s.cellError(f.index, j, f.cause)
 		}
-		if f != nil || !sure && t.flaw != "" && axisName.MatchString(fold(s.name(j))) {
+		if f != nil || s.timeColumn == "" && t.flaw != "" && s.cols[j].kind == number && !s.isDated(j) {
 			continue
 		}
-		if s.cols[j].kind == number && s.timeColumn == "" {
+		if s.cols[j].kind == number && s.timeColumn == "" && !slices.Contains(chosen, j) {
 			s.notef("took %s for the time, not for values; --no-time keeps it", s.describe(j))
 		}
 		var names []string
@@ -63,8 +71,7 @@ func (s *sheet) timeCandidates() []int {
 	}
 	var dates, years, others, numbers []int
 	for j, c := range s.cols {
-		name := fold(s.name(j))
-		switch {
+		switch name := fold(s.name(j)); {
 		case c.kind == moment && s.isDated(j):
 			dates = append(dates, j)
 		case c.kind == moment:
@@ -72,19 +79,19 @@ func (s *sheet) timeCandidates() []int {
 		case c.kind != number || numeric < 2:
 		case s.isYears(j):
 			years = append(years, j)
-		case timeName.MatchString(name) || axisName.MatchString(name) || yearName.MatchString(name):
+		case timeName.MatchString(name) || axisName.MatchString(name) || yearName.MatchString(name) || s.isSerial(j):
 			numbers = append(numbers, j)
 		}
 	}
-	return slices.Concat(dates, years, others, numbers)
+	candidates := slices.Concat(dates, years, others, numbers)
+	return candidates[:min(len(candidates), maxCandidates)]
 }
 
 // isDated reports whether column j surely holds times, so that a fault in it is
 // an error. Clock times, months' names and most numbers may be something else.
 func (s *sheet) isDated(j int) bool {
 	if s.cols[j].kind != moment {
-		name := fold(s.name(j))
-		return s.isYears(j) || timeName.MatchString(name) && s.isCompactDate(j)
+		return s.isYears(j) || timeName.MatchString(fold(s.name(j)))
 	}
 	for _, r := range s.rows {
 		if cell := r.cell(j); isMoment(cell) {
@@ -104,6 +111,39 @@ func (s *sheet) isYears(j int) bool {
 		return 1000 <= year && year <= 2999
 	}
 	return j == 0 && name == "" && 1500 <= year && year <= 2100 && len(s.rows) > 2 && counts(s.rows, j)
+}
+
+// isSerial reports whether column j comes first and starts like a spreadsheet's
+// day numbers or Unix seconds, from about 1980 to 2040.
+func (s *sheet) isSerial(j int) bool {
+	v, _ := cmp.Or(s.cols[j].mark, Point).parse(s.rows[0].cell(j))
+	return j == 0 && len(s.rows) > 3 && (29e3 < v && v < 52e3 || 3e8 < v && v < 22e8)
+}
+
+// checkRepeats guards the turning of rows whose times repeat. If a number such
+// as the hour rises within each date, only the dates are newest first.
+func (s *sheet) checkRepeats(timeCols []int) *fault {
+	labels := s.join(timeCols, " ")
+	if len(slices.Compact(slices.Clone(labels))) == len(labels) {
+		return nil
+	}
+	for j := range s.cols {
+		repeat, rises, resets := 0, true, false
+		for i := 1; i < len(labels) && rises; i++ {
+			before, _ := strconv.Atoi(strings.TrimPrefix(s.rows[i-1].cell(j), "Q"))
+			now, _ := strconv.Atoi(strings.TrimPrefix(s.rows[i].cell(j), "Q"))
+			if labels[i] == labels[i-1] {
+				repeat, rises = cmp.Or(repeat, i), now > before
+			} else if now < before {
+				resets = true
+			}
+		}
+		if rises && resets {
+			return &fault{repeat, "the times run backwards but " + s.describe(j) + " runs forwards within each: " +
+				"sort the rows oldest first, " + timeAdvice}
+		}
+	}
+	return nil
 }
 
 // isCompactDate reports whether column j starts and ends with dates like 20240131.

@@ -23,6 +23,13 @@ type fault struct {
 
 const timeAdvice = "name another time column with --time, or pass --no-time"
 
+func whyNoTime(label string) string {
+	if label == "" {
+		return "the time is missing: fill it in, " + timeAdvice
+	}
+	return quote(label) + " is not a time like the others: correct it, " + timeAdvice
+}
+
 // readDates reads labels as dates, trying each order of the fields that the
 // settings and the labels allow.
 func (s *sheet) readDates(labels []string) (*timeline, *fault) {
@@ -97,7 +104,7 @@ func parseMoments(labels []string, order DateOrder) ([]time.Time, *fault) {
 			years, days = sp.cycle()
 		}
 		if !ok {
-			return nil, &fault{i, quote(label) + " is not a date or time like the others: correct it, " + timeAdvice}
+			return nil, &fault{i, whyNoTime(label)}
 		}
 		// A label that repeats means the moment nearest to the row before.
 		if i > 0 && years+days > 0 {
@@ -129,7 +136,7 @@ func (s *sheet) readNumbers(j int) (*timeline, *fault) {
 	for i, label := range labels {
 		var ok bool
 		if numbers[i], ok = mark.parse(label); !ok {
-			return nil, &fault{i, quote(label) + " is not a time like the others: correct it, " + timeAdvice}
+			return nil, &fault{i, whyNoTime(label)}
 		}
 	}
 	t, f := orient(labels, numbers, cmp.Compare[float64])
@@ -174,7 +181,11 @@ func (s *sheet) setStep(t *timeline, misses []int, after func(k int) string) {
 	if t.reversed {
 		at = steps - i
 	}
-	t.flaw = fmt.Sprintf("the times repeat or jump at %d of %d steps, first from %s to %s in row %d",
+	if t.Labels[i-1] == t.Labels[i] {
+		t.flaw = fmt.Sprintf("times repeat, first %s in row %d", quote(t.Labels[i]), s.rows[at].line)
+		return
+	}
+	t.flaw = fmt.Sprintf("%d of %d steps are uneven, first from %s to %s in row %d",
 		len(misses), steps, quote(t.Labels[i-1]), quote(t.Labels[i]), s.rows[at].line)
 }
 
