@@ -1,0 +1,126 @@
+package compile
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/internal/safely"
+)
+
+// Data holds one sequence's matrices, by the name of their input or readout.
+// They have the same number of rows.
+type Data map[string]mat.Matrix
+
+// Results holds one sequence's outputs by name.
+type Results map[string]*mat.Dense
+
+// A track is a matrix read from some row on. Rows past its end are zero.
+type track struct {
+	data   mat.Matrix
+	offset int
+}
+
+// A sequence is checked data, by the name of the value that it gives.
+type sequence struct {
+	rows   int
+	tracks map[string]track
+}
+
+func (s sequence) names() []string { return slices.Sorted(maps.Keys(s.tracks)) }
+
+func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
+
+// checkMatrix returns the number of rows of x, of which it checks up to limit.
+func checkMatrix(x mat.Matrix, width, limit int) (int, error) {
+	rows, cols := safely.Dims(x)
+	if rows == 0 {
+		return 0, errors.New("the data has no rows")
+	}
+	if cols != width {
+		return 0, fmt.Errorf("the data has width %d, want %d", cols, width)
+	}
+	row := make([]float64, cols)
+	for i := range min(rows, limit) {
+		if j := slices.IndexFunc(mat.Row(row, i, x), func(v float64) bool { return !finite(v) }); j >= 0 {
+			return 0, fmt.Errorf("row %d, column %d is %v", i, j, row[j])
+		}
+	}
+	return rows, nil
+}
+
+// add checks data, whose names must be among those allowed, and adds it to s.
+func (m *Model) add(s *sequence, role string, data Data, allowed []string) error {
+	if s.tracks == nil {
+		s.tracks = map[string]track{}
+	}
+	for _, name := range slices.Sorted(maps.Keys(data)) {
+		if !slices.Contains(allowed, name) {
+			return fmt.Errorf("there is no %s named %q; the graph has %q", role, name, allowed)
+		}
+		rows, err := checkMatrix(data[name], m.graph.Width(name), math.MaxInt)
+		if err != nil {
+			return fmt.Errorf("%s %q: %w", role, name, err)
+		}
+		if s.rows != 0 && rows != s.rows {
+			return fmt.Errorf("%s %q has %d rows, but %q has %d", role, name, rows, s.names()[0], s.rows)
+		}
+		s.rows, s.tracks[name] = rows, track{data: data[name]}
+	}
+	return nil
+}
+
+func (m *Model) inputNames() []string {
+	var names []string
+	for _, in := range m.graph.Inputs() {
+		names = append(names, in.Name)
+	}
+	return names
+}
+
+// inputs checks the inputs of a teacher-forced pass.
+func (m *Model) inputs(data Data) (s sequence, err error) {
+	if err := m.add(&s, "input", data, m.inputNames()); err != nil {
+		return s, err
+	}
+	for _, name := range m.inputNames() {
+		if _, given := data[name]; !given && m.graph.NeedsData(name) {
+			return s, fmt.Errorf("input %q is given no data", name)
+		}
+	}
+	return s, nil
+}
+
+// withTruth adds the true values of the readouts that feed a given input after
+// one step: they are that input's next row.
+func (m *Model) withTruth(s sequence) sequence {
+	truth := sequence{s.rows, maps.Clone(s.tracks)}
+	for _, e := range slices.Backward(m.graph.Feedback()) {
+		if t, given := s.tracks[e.To]; given && e.Delay == 1 && slices.Contains(m.graph.Readouts(), e.From) {
+			truth.tracks[e.From] = track{t.data, t.offset + 1}
+		}
+	}
+	return truth
+}
+
+// maxBatch bounds the sequences that step together, and so the memory of one step.
+const maxBatch = 256
+
+// batches yields the runs [from, to) of neighbours that can step together.
+func batches(n int, alike func(i, j int) bool) iter.Seq2[int, int] {
+	return func(yield func(from, to int) bool) {
+		for from, to := 0, 1; from < n; from, to = to, to+1 {
+			for to < n && to-from < maxBatch && alike(from, to) {
+				to++
+			}
+			if !yield(from, to) {
+				return
+			}
+		}
+	}
+}

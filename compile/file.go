@@ -1,0 +1,176 @@
+package compile
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/compile/lower"
+	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/internal/atomicfile"
+	"github.com/echodag/echodag/internal/strictjson"
+	"github.com/echodag/echodag/node"
+)
+
+// Suffixes of the tensors other than dense parameters. No parameter's name has
+// a colon, so none collides with them.
+const (
+	valuesPart   = ":values"
+	columnsPart  = ":columns"
+	rowStartPart = ":row_start"
+	scalingPart  = ":scaling"
+	rangePart    = ":range"
+	lastPart     = ":last"
+)
+
+// about is what a model file holds beside the graph and the tensors.
+type about struct {
+	Precision backend.Precision      `json:"precision"`
+	Fitted    bool                   `json:"fitted"`
+	Columns   map[string][]string    `json:"columns,omitempty"`
+	Reports   map[string]node.Report `json:"reports,omitempty"`
+}
+
+// Save writes the model file. If it fails, whatever was at path is untouched.
+func (m *Model) Save(path string) error { return atomicfile.Write(path, m.Encode) }
+
+// Encode writes the model as a safetensors file: the graph, all weights, the
+// scaling, and where the training data ended. Of the options, it holds the
+// precision.
+func (m *Model) Encode(w io.Writer) error {
+	c := newContainer()
+	spec, err := m.graph.MarshalJSON()
+	c.fail(err)
+	rest, err := json.Marshal(about{m.precision, m.Fitted(), m.columns, m.reports})
+	c.fail(err)
+	c.meta["graph"], c.meta["model"] = string(spec), string(rest)
+
+	for _, n := range m.graph.Nodes() {
+		for _, p := range n.Step.Params {
+			name := lower.ParamName(n.Name, p.Name)
+			if stored, ok := m.params[name]; ok {
+				putParam(c, name, p, stored.Matrix)
+			}
+		}
+	}
+	for name, s := range m.scalers {
+		if s.unit != nil {
+			put(c, name+scalingPart, slices.Concat(s.centre, s.unit, s.origin), 3, len(s.unit))
+		}
+	}
+	for name, r := range m.ranges {
+		put(c, name+rangePart, slices.Concat(r.low, r.high), 2, len(r.low))
+	}
+	if m.Fitted() {
+		for _, slot := range lower.Slots(m.graph) {
+			put(c, slot.Key, m.end.state[slot.Key], slot.Lag, slot.Width)
+		}
+		for name, row := range m.end.row {
+			put(c, name+lastPart, row, len(row))
+		}
+	}
+	return c.write(w)
+}
+
+func shapeOf(p node.Param) []int {
+	if p.Cols == 0 {
+		return []int{p.Rows}
+	}
+	return []int{p.Rows, p.Cols}
+}
+
+func putParam(c *container, name string, p node.Param, w *backend.Matrix) {
+	if !w.Sparse() {
+		put(c, name, w.Values, shapeOf(p)...)
+		return
+	}
+	put(c, name+valuesPart, w.Values, len(w.Values))
+	put(c, name+columnsPart, w.Columns, len(w.Columns))
+	put(c, name+rowStartPart, w.RowStart, len(w.RowStart))
+}
+
+func takeParam(c *container, name string, p node.Param) *backend.Matrix {
+	w := &backend.Matrix{Rows: p.Rows, Cols: max(p.Cols, 1)}
+	if !c.has(name + rowStartPart) {
+		w.Values = take[float64](c, name, shapeOf(p)...)
+	} else if w.RowStart = take[int32](c, name+rowStartPart, p.Rows+1); c.err == nil {
+		links := int(w.RowStart[p.Rows])
+		w.Values, w.Columns = take[float64](c, name+valuesPart, links), take[int32](c, name+columnsPart, links)
+	}
+	return w
+}
+
+// Decode reads a model file whose nodes are of the given kinds. It draws no
+// weights. The options overwrite the precision that the file holds.
+func Decode(r io.Reader, kinds []node.Kind, opts ...Option) (*Model, error) {
+	c, err := readContainer(r)
+	if err != nil {
+		return nil, err
+	}
+	g, err := graph.Decode(strings.NewReader(c.meta["graph"]), kinds)
+	if err != nil {
+		return nil, fmt.Errorf("the model's graph: %w", err)
+	}
+	var a about
+	if err := strictjson.Unmarshal([]byte(c.meta["model"]), &a); err != nil {
+		return nil, fmt.Errorf("the model's metadata: %w", err)
+	}
+	m := &Model{options: defaults(), graph: g, params: map[string]*lower.Param{}, reports: a.Reports}
+	if err := m.apply(append([]Option{Precision(a.Precision)}, opts...)); err != nil {
+		return nil, err
+	}
+	for _, n := range g.Nodes() {
+		for _, p := range n.Step.Params {
+			if p.Name != "" && (p.Init != nil || a.Fitted) {
+				if w := takeParam(c, lower.ParamName(n.Name, p.Name), p); c.err == nil {
+					c.fail(m.setParam(n.Name, p, w))
+				}
+			}
+		}
+	}
+	if a.Fitted {
+		m.takeFit(c)
+	}
+	if len(c.tensors) > 0 {
+		c.fail(fmt.Errorf("tensor %q belongs to no node", slices.Min(slices.Collect(maps.Keys(c.tensors)))))
+	}
+	if c.err != nil {
+		return nil, fmt.Errorf("the model file does not match its graph: %w", c.err)
+	}
+	return m.WithColumns(a.Columns)
+}
+
+// takeFit reads what a fit adds to a model, beside parameters.
+func (m *Model) takeFit(c *container) {
+	m.scalers, m.ranges = map[string]scaler{}, map[string]span{}
+	m.end = &ending{state: map[string][]float64{}, row: map[string][]float64{}}
+	rows := func(name, part string, n int) [][]float64 {
+		width := m.graph.Width(name)
+		if values := take[float64](c, name+part, n, width); values != nil {
+			return slices.Collect(slices.Chunk(values, width))
+		}
+		return make([][]float64, n)
+	}
+	for _, name := range slices.Concat(m.inputNames(), m.graph.Readouts()) {
+		if c.has(name + scalingPart) {
+			s := rows(name, scalingPart, 3)
+			m.scalers[name] = scaler{s[0], s[1], s[2]}
+		}
+	}
+	for _, name := range m.graph.Readouts() {
+		r := rows(name, rangePart, 2)
+		m.ranges[name] = span{r[0], r[1]}
+	}
+	for _, slot := range lower.Slots(m.graph) {
+		m.end.state[slot.Key] = take[float64](c, slot.Key, slot.Lag, slot.Width)
+	}
+	for _, in := range m.graph.Inputs() {
+		if c.has(in.Name+lastPart) || m.graph.NeedsData(in.Name) {
+			m.end.row[in.Name] = take[float64](c, in.Name+lastPart, in.Width)
+		}
+	}
+}

@@ -1,0 +1,49 @@
+package lower
+
+import (
+	"strconv"
+
+	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/graph"
+)
+
+// A State holds the memory of a batch of sequences on a device, by [Slot] key.
+// An absent slot is zero. All machines of one graph can continue it.
+type State map[string]backend.Buffer
+
+// Free releases the buffers and leaves the zero state.
+func (s State) Free() {
+	for _, b := range s {
+		b.Free()
+	}
+	clear(s)
+}
+
+// A Slot is a part of a graph's memory: the last Lag rows of one value, laid
+// out as [Lag][batch][Width], earliest first.
+type Slot struct {
+	Key        string
+	Lag, Width int
+}
+
+// Slots lists the memory of a graph: the nodes' states, then the queues of the
+// feedback edges.
+func Slots(g *graph.Graph) []Slot {
+	var slots []Slot
+	for _, n := range g.Nodes() {
+		for _, op := range n.Step.Program.Ops {
+			if op.Code == backend.Delay {
+				slots = append(slots, Slot{stateKey(n.Name, op.Index), op.Lag, op.Width})
+			}
+		}
+	}
+	for _, e := range g.Feedback() {
+		slots = append(slots, Slot{QueueKey(e.To), e.Delay, g.Width(e.To)})
+	}
+	return slots
+}
+
+// QueueKey returns the key of the values on their way to an input.
+func QueueKey(input string) string { return input + ":queue" }
+
+func stateKey(node string, i int) string { return node + ":state" + strconv.Itoa(i) }

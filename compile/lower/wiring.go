@@ -1,0 +1,209 @@
+// Package lower turns a graph into a Gorgonia expression graph and runs it on
+// the TapeMachine.
+//
+// The steps of all nodes are spliced into one program, which is cut where it
+// cycles. What lies on no cycle becomes a "map" op, which sees all times at
+// once; each cycle becomes a "scan" op. The ops pass device buffers that
+// Gorgonia never reads, so one small graph serves every length, batch and
+// device.
+//
+// Most programs want package compile, which adds scaling, chunking and fitting.
+package lower
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/graph"
+)
+
+// A Config says what a [Machine] computes, and where.
+type Config struct {
+	Graph     *graph.Graph
+	Device    backend.Device
+	Precision backend.Precision
+
+	// Params has the parameters by [ParamName]. A node that lacks one is unfitted.
+	Params map[string]*Param
+
+	// Given names the values for which a run brings data. An input that is
+	// not given reads its feedback edge. A readout's data are its true
+	// values, which its feedback edges then carry.
+	Given []string
+
+	// StandIn lets all readers of an unfitted readout see its true values.
+	StandIn bool
+
+	// Convert has, by input, a map to apply to what its feedback edge carries.
+	Convert map[string]Affine
+
+	// Outputs names the values to compute.
+	Outputs []string
+
+	// Keep has the keys of the states to advance even if no output needs them.
+	Keep []string
+}
+
+// An Affine is the map x ↦ Scale⊙x + Shift.
+type Affine struct{ Scale, Shift []float64 }
+
+// A NotFittedError says that a result needs a node that is yet to be fitted.
+type NotFittedError struct{ Node string }
+
+func (e *NotFittedError) Error() string {
+	return fmt.Sprintf("node %q is not fitted; fit the model first", e.Node)
+}
+
+// A plan is the step of the whole graph.
+type plan struct {
+	backend.Program
+	owners []string // by op: the node or input that it belongs to
+
+	data   []string // by slot of Input
+	params []param  // by slot of Vector and Product
+	states []string // by slot of Delay: the key
+
+	kept     []backend.Value
+	unfitted map[backend.Value]bool // stand-ins for unfitted nodes
+}
+
+// A param is a model's parameter, or else a constant.
+type param struct {
+	name     string
+	constant *backend.Matrix
+}
+
+func (p *plan) emit(owner string, op backend.Op, args ...backend.Value) backend.Value {
+	p.owners, op.Args = append(p.owners, owner), args
+	return p.Append(op)
+}
+
+func (p *plan) input(name string, width int) backend.Value {
+	return p.emit(name, backend.Op{Code: backend.Input, Width: width, Index: slotOf(&p.data, name)})
+}
+
+func (p *plan) constant(owner string, values []float64) backend.Value {
+	p.params = append(p.params, param{constant: backend.Column(values)})
+	return p.emit(owner, backend.Op{Code: backend.Vector, Width: len(values), Index: len(p.params) - 1})
+}
+
+// slotOf returns the index of v in *list, appending v if it is absent.
+func slotOf[T comparable](list *[]T, v T) int {
+	if !slices.Contains(*list, v) {
+		*list = append(*list, v)
+	}
+	return slices.Index(*list, v)
+}
+
+// splice joins the steps of the nodes and the feedback edges.
+func splice(c *Config) (*plan, error) {
+	g, p := c.Graph, &plan{unfitted: map[backend.Value]bool{}}
+	values := map[string]backend.Value{}
+	queues := map[string]backend.Value{}
+	for _, e := range g.Feedback() {
+		op := backend.Op{Code: backend.Delay, Width: g.Width(e.To), Lag: e.Delay, Index: slotOf(&p.states, QueueKey(e.To))}
+		queues[e.To] = p.emit(e.To, op)
+	}
+	for _, in := range g.Inputs() {
+		v, fed := queues[in.Name]
+		if !fed || slices.Contains(c.Given, in.Name) {
+			v = p.input(in.Name, in.Width)
+		}
+		values[in.Name] = v
+	}
+	for _, n := range g.Sorted() {
+		if err := p.node(c, n, values); err != nil {
+			return nil, err
+		}
+	}
+	for _, e := range g.Feedback() {
+		v, width := values[e.From], g.Width(e.From)
+		if slices.Contains(c.Given, e.From) {
+			v = p.input(e.From, width)
+		}
+		if a, ok := c.Convert[e.To]; ok {
+			v = p.emit(e.To, backend.Op{Code: backend.Mul, Width: width}, v, p.constant(e.To, a.Scale))
+			v = p.emit(e.To, backend.Op{Code: backend.Add, Width: width}, v, p.constant(e.To, a.Shift))
+		}
+		p.Ops[queues[e.To]].Args = []backend.Value{v}
+	}
+	for _, name := range c.Outputs {
+		v, ok := values[name]
+		if !ok {
+			return nil, fmt.Errorf("there is no value named %q", name)
+		}
+		if isLeaf(p.Ops[v]) { // some program has to write it
+			v = p.emit(name, backend.Op{Code: backend.Concat, Width: p.Width(v)}, v)
+		}
+		p.Outputs = append(p.Outputs, v)
+	}
+	for i, op := range p.Ops {
+		if op.Code == backend.Delay && slices.Contains(c.Keep, p.states[op.Index]) {
+			p.kept = append(p.kept, backend.Value(i))
+		}
+	}
+	return p, p.Check()
+}
+
+// node copies the step of n into the plan, and records its outputs in values.
+func (p *plan) node(c *Config, n graph.Node, values map[string]backend.Value) (err error) {
+	params := make([]param, len(n.Step.Params))
+	for i, declared := range n.Step.Params {
+		if declared.Name == "" {
+			if params[i].constant, err = declared.Init(0); err != nil {
+				return err
+			}
+		} else if params[i].name = ParamName(n.Name, declared.Name); c.Params[params[i].name] == nil {
+			for _, out := range n.Out {
+				values[out] = p.input(out, c.Graph.Width(out))
+				p.unfitted[values[out]] = true
+			}
+			return nil
+		}
+	}
+	step, first := &n.Step.Program, len(p.params)
+	p.params = append(p.params, params...)
+	place := make([]backend.Value, len(step.Ops))
+	for i, op := range step.Ops {
+		switch op.Code {
+		case backend.Input:
+			place[i] = values[n.In[op.Index]]
+			continue
+		case backend.Vector, backend.Product:
+			op.Index += first
+		case backend.Delay:
+			op.Index = slotOf(&p.states, stateKey(n.Name, op.Index))
+		default:
+		}
+		place[i] = p.emit(n.Name, op)
+	}
+	for i, op := range step.Ops { // a second pass, since a Delay reads ahead
+		for _, arg := range op.Args {
+			p.Ops[place[i]].Args = append(p.Ops[place[i]].Args, place[arg])
+		}
+	}
+	for i, v := range step.Outputs {
+		values[n.Out[i]] = place[v]
+	}
+	return nil
+}
+
+// isLeaf reports whether op only reads a slot, so that each program that needs
+// it can have a copy.
+func isLeaf(op backend.Op) bool { return op.Code == backend.Input || op.Code == backend.Vector }
+
+// checkData reports an op among those given that reads data which no run brings.
+func (p *plan) checkData(c *Config, ops []backend.Value) error {
+	for _, v := range ops {
+		name := p.owners[v]
+		given := slices.Contains(c.Given, name)
+		switch {
+		case p.unfitted[v] && (!given || !c.StandIn):
+			return &NotFittedError{name}
+		case p.Ops[v].Code == backend.Input && !given:
+			return fmt.Errorf("input %q has no data and no feedback edge", name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+// Package compile turns a graph into a model, which fits, runs and forecasts.
+//
+// Data is a gonum matrix with a row for each time and a column for each
+// feature, in the caller's own units. Rows and columns count from 0.
+package compile
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/compile/lower"
+	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/internal/safely"
+	"github.com/echodag/echodag/node"
+)
+
+// A Model is a graph with its weights, on a device. It never changes: fitting
+// returns a new one. Any number of goroutines may use it at once.
+type Model struct {
+	options
+	graph   *graph.Graph
+	params  map[string]*lower.Param
+	columns map[string][]string
+
+	// What a fit adds.
+	scalers map[string]scaler // by input and readout
+	ranges  map[string]span   // of each readout's targets
+	reports map[string]node.Report
+	end     *ending
+}
+
+// An ending is where the training data stopped, and so where a forecast starts
+// by default.
+type ending struct {
+	state map[string][]float64 // before the last row, by lower.Slot key
+	row   map[string][]float64 // the last row, by input
+}
+
+// Graph draws the weights of g and returns its model. Wiring g further does
+// not change the model.
+func Graph(g *graph.Graph, opts ...Option) (*Model, error) {
+	if err := g.Err(); err != nil {
+		return nil, err
+	}
+	m := &Model{options: defaults(), graph: g.Clone(), params: map[string]*lower.Param{}}
+	if err := m.apply(opts); err != nil {
+		return nil, err
+	}
+	for _, n := range m.graph.Nodes() {
+		for _, p := range n.Step.Params {
+			if p.Name == "" || p.Init == nil {
+				continue
+			}
+			var w *backend.Matrix
+			err := safely.Do(func() (err error) {
+				w, err = p.Init(g.Seed().Derive(n.Name))
+				return err
+			})
+			if err != nil {
+				return nil, fmt.Errorf("node %q: parameter %q: %w", n.Name, p.Name, err)
+			}
+			if err := m.setParam(n.Name, p, w); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return m, nil
+}
+
+// setParam is for a model under construction.
+func (m *Model) setParam(owner string, p node.Param, w *backend.Matrix) (err error) {
+	if err = p.Check(w); err == nil {
+		m.params[lower.ParamName(owner, p.Name)], err = lower.NewParam(m.device, m.precision, w)
+	}
+	if err != nil {
+		return fmt.Errorf("node %q: %w", owner, err)
+	}
+	return nil
+}
+
+// derive returns a copy whose parameters may be replaced.
+func (m *Model) derive() *Model {
+	d := *m
+	d.params = maps.Clone(m.params)
+	return &d
+}
+
+// With returns the same model, fitted or not, with other options.
+func (m *Model) With(opts ...Option) (*Model, error) {
+	d := m.derive()
+	err := d.apply(opts)
+	if err != nil {
+		return nil, err
+	}
+	for name, p := range m.params {
+		if d.params[name], err = lower.NewParam(d.device, d.precision, p.Matrix); err != nil {
+			return nil, fmt.Errorf("parameter %q: %w", name, err)
+		}
+	}
+	return d, nil
+}
+
+// WithColumns returns the same model with names for the columns of inputs and
+// nodes. The model only keeps them, in its file too.
+func (m *Model) WithColumns(names map[string][]string) (*Model, error) {
+	d := m.derive()
+	d.columns = map[string][]string{}
+	for _, value := range slices.Sorted(maps.Keys(names)) {
+		if n, width := len(names[value]), m.graph.Width(value); n != width || n == 0 {
+			return nil, fmt.Errorf("%d column names for %q, which has width %d", n, value, width)
+		}
+		d.columns[value] = slices.Clone(names[value])
+	}
+	return d, nil
+}
+
+// Columns returns the names of the columns of an input or node, or nil.
+func (m *Model) Columns(value string) []string { return slices.Clone(m.columns[value]) }
+
+// Graph returns a copy of the model's graph.
+func (m *Model) Graph() *graph.Graph { return m.graph.Clone() }
+
+// Precision returns the precision in which the model runs.
+func (m *Model) Precision() backend.Precision { return m.precision }
+
+// Fitted reports whether the model comes from a fit.
+func (m *Model) Fitted() bool { return m.end != nil }
+
+// Reports returns how each node that learns was fitted, by its name.
+func (m *Model) Reports() map[string]node.Report { return maps.Clone(m.reports) }
+
+// Params returns the names of the parameters that have values, as
+// NODE.PARAMETER, in order.
+func (m *Model) Params() []string { return slices.Sorted(maps.Keys(m.params)) }
+
+// Param returns a read-only view of the named parameter, or nil. A vector is
+// one column. Parameters act on scaled data.
+func (m *Model) Param(name string) mat.Matrix {
+	p, ok := m.params[name]
+	if !ok {
+		return nil
+	}
+	return struct{ mat.Matrix }{p.Matrix}
+}

@@ -1,0 +1,57 @@
+package compile
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/backend/cpu"
+)
+
+// An Option says where and how a model computes.
+type Option func(*options)
+
+type options struct {
+	device    backend.Device
+	precision backend.Precision
+	bound     float64
+	progress  func(Status)
+}
+
+func defaults() options { return options{device: cpu.New(), bound: 100} }
+
+func (o *options) apply(opts []Option) error {
+	for _, opt := range opts {
+		opt(o)
+	}
+	switch {
+	case o.device == nil:
+		return errors.New("the device is nil")
+	case !(o.bound >= 0):
+		return fmt.Errorf("the bound must be at least 0, not %v", o.bound)
+	}
+	_, err := o.precision.MarshalText()
+	return err
+}
+
+// Device sets the device. The default is the CPU.
+func Device(dev backend.Device) Option { return func(o *options) { o.device = dev } }
+
+// Precision sets the precision of states and products. The default is
+// float64. Weights are kept, and fits solved, in float64 either way.
+func Precision(p backend.Precision) Option { return func(o *options) { o.precision = p } }
+
+// Bound sets how far a forecast may leave the range of its training targets,
+// in widths of that range, before it ends in a [DivergenceError]. The default
+// is 100; +Inf lets any finite value pass.
+func Bound(widths float64) Option { return func(o *options) { o.bound = widths } }
+
+// Progress has report called after each chunk of rows, on the goroutine that
+// asked for the work.
+func Progress(report func(Status)) Option { return func(o *options) { o.progress = report } }
+
+// A Status says how far a pass over data has come. One call may make several passes.
+type Status struct {
+	Task        string // for people to read, such as `fit "next"`
+	Done, Total int    // rows
+}

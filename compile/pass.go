@@ -1,0 +1,129 @@
+package compile
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/compile/lower"
+)
+
+// A pass takes batches of sequences through one lowering of a model, in chunks.
+type pass struct {
+	*Model
+	machine *lower.Machine
+	given   []string
+	outputs []string
+	status  Status
+	staging map[string][]float64
+}
+
+// A chunk is the steps [start, start+steps) of a batch.
+type chunk struct {
+	start, steps, batch int
+	outputs             []backend.Buffer
+}
+
+// newPass lowers the model as c says, which needs only the names.
+func (m *Model) newPass(c lower.Config, status Status) (*pass, error) {
+	c.Graph, c.Device, c.Precision, c.Params = m.graph, m.device, m.precision, m.params
+	c.Convert = map[string]lower.Affine{}
+	for _, e := range m.graph.Feedback() {
+		if a, needed := m.scalers[e.From].to(m.scalers[e.To], m.graph.Width(e.To)); needed {
+			c.Convert[e.To] = a
+		}
+	}
+	machine, err := lower.New(c)
+	if err != nil {
+		return nil, err
+	}
+	return &pass{m, machine, c.Given, c.Outputs, status, map[string][]float64{}}, nil
+}
+
+func (p *pass) free() { p.machine.Free() }
+
+// slotKeys returns the keys of the states that a teacher-forced pass must
+// advance. A queue of one step before a given input is left out unless asked
+// for, since the last row alone fills it.
+func (m *Model) slotKeys(given []string, last bool) []string {
+	var keys []string
+	for _, s := range lower.Slots(m.graph) {
+		unread := slices.ContainsFunc(given, func(name string) bool { return s.Key == lower.QueueKey(name) })
+		if last || !unread || s.Lag > 1 {
+			keys = append(keys, s.Key)
+		}
+	}
+	return keys
+}
+
+// chunks runs the steps [from, to) of a batch, and advances state.
+func (p *pass) chunks(ctx context.Context, batch []sequence, from, to int, state lower.State) iter.Seq2[chunk, error] {
+	return func(yield func(chunk, error) bool) {
+		size := p.machine.ChunkSteps(len(batch))
+		for start := from; start < to; start += size {
+			c := chunk{start: start, steps: min(size, to-start), batch: len(batch)}
+			for _, name := range p.given {
+				p.staging[name] = p.scaled(p.staging[name], name, batch, c)
+			}
+			var err error
+			c.outputs, err = p.machine.Run(ctx, lower.Call{Steps: c.steps, Batch: c.batch, Data: p.staging, State: state})
+			if !yield(c, err) || err != nil {
+				return
+			}
+			if p.status.Done += c.steps * c.batch; p.progress != nil {
+				p.progress(p.status)
+			}
+		}
+	}
+}
+
+// scaled lays out the named track for a chunk, in dst if that has room.
+func (m *Model) scaled(dst []float64, name string, batch []sequence, c chunk) []float64 {
+	width, s := m.graph.Width(name), m.scalers[name]
+	dst = slices.Grow(dst[:0], c.steps*c.batch*width)[:c.steps*c.batch*width]
+	for b, seq := range batch {
+		t := seq.tracks[name]
+		rows, _ := t.data.Dims()
+		for i := range c.steps {
+			row := dst[(i*c.batch+b)*width:][:width]
+			if r := c.start + i + t.offset; r < rows {
+				s.scale(mat.Row(row, r, t.data))
+			} else {
+				clear(row)
+			}
+		}
+	}
+	return dst
+}
+
+// collect puts a chunk's outputs, in the caller's units, into the results of
+// its sequences, from the given row on.
+func (p *pass) collect(results []Results, row int, c chunk) error {
+	for i, name := range p.outputs {
+		width, s := p.graph.Width(name), p.scalers[name]
+		flat := make([]float64, c.steps*c.batch*width)
+		if err := p.device.Download(flat, c.outputs[i]); err != nil {
+			return err
+		}
+		for b, r := range results {
+			out := r[name]
+			for t := range c.steps {
+				out.SetRow(row+t, flat[(t*c.batch+b)*width:][:width])
+				s.unscale(out.RawRowView(row + t))
+			}
+		}
+	}
+	return nil
+}
+
+// newResults makes room for the named values.
+func (m *Model) newResults(names []string, rows int) Results {
+	r := Results{}
+	for _, name := range names {
+		r[name] = mat.NewDense(rows, m.graph.Width(name), nil)
+	}
+	return r
+}

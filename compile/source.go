@@ -1,0 +1,117 @@
+package compile
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/compile/lower"
+	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/node"
+)
+
+// A source is a [node.Source] that scans the training data each time it is read.
+type source struct {
+	*trainer
+	pass     *pass
+	node     graph.Node
+	findsEnd bool
+}
+
+func (s *source) Dims() (rows, features, targets int) {
+	for _, seq := range s.seqs {
+		rows += seq.rows - s.graph.Washout()
+	}
+	if node.IsReadout(s.node.Kind) {
+		targets = s.graph.Width(s.node.Name)
+	}
+	return rows, s.graph.Width(s.node.In[0]), targets
+}
+
+func (s *source) Chunks(ctx context.Context) iter.Seq2[node.Chunk, error] {
+	return func(yield func(node.Chunk, error) bool) {
+		s.pass.status.Done, s.pass.status.Total = 0, 0
+		for _, seq := range s.seqs {
+			s.pass.status.Total += seq.rows
+		}
+		state := lower.State{}
+		defer state.Free()
+		scan := func(batch []sequence, from, to int) bool {
+			for c, err := range s.pass.chunks(ctx, batch, from, to, state) {
+				if err != nil {
+					yield(node.Chunk{}, err)
+					return false
+				}
+				if c.start+c.steps > s.graph.Washout() && !yield(s.weigh(batch, c), nil) {
+					return false
+				}
+			}
+			return true
+		}
+		for from, to := range batches(len(s.seqs), func(i, j int) bool { return s.seqs[i].rows == s.seqs[j].rows }) {
+			state.Free()
+			batch, pause := s.seqs[from:to], 0
+			if s.findsEnd && to == len(s.seqs) {
+				if pause = s.last; !scan(batch, 0, pause) {
+					return
+				}
+				if err := s.keepEnd(state, len(batch)); err != nil {
+					yield(node.Chunk{}, err)
+					return
+				}
+			}
+			if !scan(batch, pause, batch[0].rows) {
+				return
+			}
+		}
+	}
+}
+
+// weigh pairs a chunk's features with their targets, and gives the washout no weight.
+func (s *source) weigh(batch []sequence, c chunk) node.Chunk {
+	_, features, targets := s.Dims()
+	rows := c.steps * c.batch
+	weights := slices.Repeat([]float64{1}, rows)
+	clear(weights[:max(0, s.graph.Washout()-c.start)*c.batch])
+	out := node.Chunk{Features: backend.Design{X: c.outputs[0], Rows: rows, Cols: features, Weights: weights}}
+	if targets > 0 {
+		out.Targets = mat.NewDense(rows, targets, s.pass.staging[s.node.Name])
+	}
+	return out
+}
+
+// findEnd runs the last sequence through the fitted model, up to its last row.
+func (t *trainer) findEnd(ctx context.Context) error {
+	state := lower.State{}
+	defer state.Free()
+	if err := t.replay(ctx, t.seqs[len(t.seqs)-1:], t.last, state); err != nil {
+		return err
+	}
+	return t.keepEnd(state, 1)
+}
+
+// keepEnd records the state of the last sequence of a batch, and its last row.
+func (t *trainer) keepEnd(state lower.State, batch int) error {
+	end := &ending{state: map[string][]float64{}, row: map[string][]float64{}}
+	for _, slot := range lower.Slots(t.graph) {
+		all := make([]float64, slot.Lag*batch*slot.Width)
+		if b := state[slot.Key]; b != nil {
+			if err := t.device.Download(all, b); err != nil {
+				return err
+			}
+		}
+		for step := range slices.Chunk(all, batch*slot.Width) {
+			end.state[slot.Key] = append(end.state[slot.Key], step[(batch-1)*slot.Width:]...)
+		}
+	}
+	for _, name := range t.inputNames() {
+		if track, given := t.seqs[len(t.seqs)-1].tracks[name]; given {
+			end.row[name] = mat.Row(nil, t.last, track.data)
+		}
+	}
+	t.end = end
+	return nil
+}

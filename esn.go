@@ -1,0 +1,92 @@
+// Package echodag is reservoir computing as a symbolic DAG, compiled to Gorgonia.
+//
+// This package has the quick path, [ESN], and [Load]. For any other
+// architecture, wire the kinds of packages reservoir, ops and readout into a
+// [graph.Graph], make it a model with [compile.Graph], and draw it with package viz.
+package echodag
+
+import (
+	"context"
+	"errors"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/compile"
+	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/internal/safely"
+	"github.com/echodag/echodag/ops"
+	"github.com/echodag/echodag/readout"
+	"github.com/echodag/echodag/reservoir"
+)
+
+// A Recipe is the settings of a classic echo state network, for series of any width.
+type Recipe struct {
+	units     int
+	withInput bool
+	graph     []graph.Option
+	cell      []reservoir.Option
+	readout   []readout.RidgeOption
+}
+
+// An Option changes a setting of a [Recipe].
+type Option func(*Recipe)
+
+// ESN returns the recipe of the classic echo state network: the input "input"
+// drives the cell "reservoir", and the ridge readout "output" reads both.
+//
+// By default it has 500 units, spectral radius 0.9, leak 1, α = 1e-6, a washout
+// of 100 rows and standard scaling. Noisy data needs a larger α, such as 1e-2.
+func ESN(opts ...Option) Recipe {
+	r := Recipe{units: 500, withInput: true}
+	for _, opt := range opts {
+		opt(&r)
+	}
+	return r
+}
+
+// Units sets the size of the reservoir.
+func Units(n int) Option { return func(r *Recipe) { r.units = n } }
+
+// Reservoir passes options to the cell, such as its radius and leak.
+func Reservoir(opts ...reservoir.Option) Option {
+	return func(r *Recipe) { r.cell = append(r.cell, opts...) }
+}
+
+// Readout passes options to the readout, such as α.
+func Readout(opts ...readout.RidgeOption) Option {
+	return func(r *Recipe) { r.readout = append(r.readout, opts...) }
+}
+
+// Graph passes options to the graph: its seed, washout and scaling.
+func Graph(opts ...graph.Option) Option {
+	return func(r *Recipe) { r.graph = append(r.graph, opts...) }
+}
+
+// InputToReadout says whether the readout sees the input beside the state.
+func InputToReadout(on bool) Option { return func(r *Recipe) { r.withInput = on } }
+
+// Graph wires the network for series of the given width.
+func (r Recipe) Graph(width int) *graph.Graph {
+	g := graph.New(r.graph...)
+	x := g.Input("input", width)
+	features := g.Add("reservoir", reservoir.ESN(r.units, r.cell...), x)
+	if r.withInput {
+		features = g.Add("features", ops.Concatenate(), x, features)
+	}
+	g.Output(g.Add("output", readout.Ridge(width, r.readout...), features))
+	return g
+}
+
+// Fit compiles the network for the width of a series, and fits it to predict
+// the next row.
+func (r Recipe) Fit(ctx context.Context, series mat.Matrix, opts ...compile.Option) (*compile.Model, error) {
+	_, width := safely.Dims(series)
+	if width == 0 {
+		return nil, errors.New("the series is empty")
+	}
+	model, err := compile.Graph(r.Graph(width), opts...)
+	if err != nil {
+		return nil, err
+	}
+	return model.Fit(ctx, series)
+}
