@@ -16,6 +16,9 @@ package kernel
 
 import "unsafe"
 
+//go:generate go run -C gen .
+//go:generate go run -C gen . -avx512
+
 // Float is the type of the values.
 type Float interface{ float32 | float64 }
 
@@ -68,7 +71,7 @@ func Sets[T Float]() []*Set[T] {
 // Best returns the fastest Set that the processor can run.
 func Best[T Float]() *Set[T] {
 	sets := Sets[T]()
-	return sets[len(sets)-1]
+	return sets[min(1, len(sets)-1)] // AVX-512 has not passed its tests on hardware
 }
 
 const cacheLine = 64

@@ -1,3 +1,5 @@
+//go:build !amd64 || purego
+
 package kernel
 
 func native64() []*Set[float64] { return nil }

@@ -134,8 +134,8 @@ func packGo[T Float](dst, src []T, lds, k, n int, shift, scale []T) {
 	}
 }
 
-// tileGo stores α·Σ a[i·rs + p·cs]·b[p][j], summed over p < k in order, in the
-// m×n matrix c, or adds it. The panel b has k rows.
+// tileGo stores Σ a[i·rs + p·cs]·b[p][j], summed over p < k in order, in the m×n
+// matrix c, or adds α times it. The panel b has k rows. To store, α must be 1.
 func tileGo[T Float](c []T, ldc, m, n int, a []T, rs, cs int, b []T, k int, alpha T, add bool) {
 	const half = goPanel / 2 // as many sums as stay in registers
 	for i := range m {

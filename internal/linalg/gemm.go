@@ -6,10 +6,6 @@ import "github.com/echodag/echodag/internal/kernel"
 // Columns(A) and Columns(B) add α·Aᵀ·B, and Rows(A) and Rows(B) add α·A·Bᵀ. The
 // factors must not overlap c. If one has few vectors, it is best given as a.
 func (e Engine[T]) Gemm(c kernel.Block[T], alpha T, a, b Factor[T]) {
-	const (
-		tall = 8 * side // rows of c that share one packing of a block of b
-		most = 4 * tall // vectors of a that are packed at once
-	)
 	m, length := a.dims()
 	n, other := b.dims()
 	require(c.Rows == m && c.Cols == n && length == other)

@@ -30,6 +30,9 @@ const (
 
 	// slab is the most values of each vector that are packed at once.
 	slab = 4 * depth
+
+	tall = 8 * side // rows of a product that share one packing of its right factor
+	most = 4 * tall // vectors of its left factor that are packed at once
 )
 
 // Fresh memory costs a page fault for every 4 KiB, which is more than packing

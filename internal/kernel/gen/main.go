@@ -1,0 +1,97 @@
+// Command gen writes the assembly of package kernel for one instruction set.
+// Each routine has a Go twin in that package, which says what it computes.
+package main
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"go/format"
+	"log"
+	"os"
+	"slices"
+
+	"github.com/mmcloughlin/avo/attr"
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/pass"
+	"github.com/mmcloughlin/avo/printer"
+)
+
+func main() {
+	flags := flag.NewFlagSet("gen", flag.ExitOnError)
+	wide := flags.Bool("avx512", false, "write AVX-512 in place of AVX2")
+	dir := flags.String("dir", "..", "the folder of package kernel")
+	if err := flags.Parse(os.Args[1:]); err != nil {
+		log.Fatal(err)
+	}
+	if err := generate(*dir, *wide); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func generate(dir string, wide bool) error {
+	ctx := build.NewContext()
+	ctx.ConstraintExpr("!purego")
+	var sets bytes.Buffer
+	var name string
+	constants := pool{}
+	for _, size := range []int{8, 4} {
+		t := newTarget(ctx, constants, wide, size)
+		t.arithmetic()
+		t.activations()
+		t.dot()
+		t.pack()
+		t.tile()
+		t.denseVec()
+		t.sparseLanes()
+		// These gain nothing from longer vectors.
+		if wide {
+			t.borrow("transpose", "sparseVec")
+		} else {
+			t.transpose()
+			t.sparseVec()
+		}
+		name = t.name
+		sets.WriteString(t.set())
+	}
+	if !wide {
+		ctx.Function("pause")
+		ctx.Attributes(attr.NOSPLIT)
+		ctx.SignatureExpr("func()")
+		ctx.PAUSE()
+		ctx.RET()
+	}
+
+	file, err := ctx.Result()
+	if err != nil {
+		return err
+	}
+	if err := pass.Compile.Execute(file); err != nil {
+		return err
+	}
+	for _, f := range file.Functions() {
+		// The allocator reaches for the upper sixteen registers unasked.
+		for _, in := range f.Instructions() {
+			if !wide && slices.ContainsFunc(in.Registers(), upper) {
+				return fmt.Errorf("%s needs more registers than AVX2 has", f.Name)
+			}
+		}
+	}
+	config := printer.Config{Name: "gen", Pkg: "kernel"}
+	assembly, err := printer.NewGoAsm(config).Print(file)
+	if err != nil {
+		return err
+	}
+	stubs, err := printer.NewStubs(config).Print(file)
+	if err != nil {
+		return err
+	}
+	if stubs, err = format.Source(append(stubs, sets.Bytes()...)); err != nil {
+		return err
+	}
+	path := dir + "/" + name + "_amd64"
+	if err := os.WriteFile(path+".s", assembly, 0o644); err != nil {
+		return err
+	}
+	return os.WriteFile(path+".go", stubs, 0o644)
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"math/bits"
+
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// sliceRows is the number of interleaved rows, as in package kernel.
+const sliceRows = 8
+
+// slices emits a sparse routine with the given number of sums for each slice.
+// The function step adds an entry of each row, and finish gets a function that
+// loads the number of a row.
+func (t *target) slices(
+	count int,
+	step func(sums group, x, values, columns reg.Register),
+	finish func(sums group, y reg.Register, row func(lane int) reg.Register),
+) {
+	y, x, values, columns, heads := t.base("y"), t.base("x"), t.base("values"), t.base("columns"), t.base("heads")
+	head := func(i int) reg.Register {
+		r := t.GP64()
+		t.MOVL(at(heads, 4*i), r.As32())
+		return r
+	}
+	t.while(t.length("heads"), 1+sliceRows, func() {
+		sums := t.zeros(count)
+		t.repeat(head(0), func() {
+			step(sums, x, values, columns)
+			t.advance(sliceRows*t.size, values)
+			t.advance(sliceRows*2, columns)
+		})
+		finish(sums, y, func(lane int) reg.Register { return head(1 + lane) })
+		t.advance(4*(1+sliceRows), heads)
+	})
+}
+
+const sparseSignature = "(y, x, values []T, columns []uint16, heads []int32)"
+
+// sparseVec has a row in each lane. It collects x with plain loads, since the
+// gather instruction is several times slower on many processors.
+func (t *target) sparseVec() {
+	t.routine("sparseVec", sparseSignature, func() {
+		spill, size := t.AllocLocal(sliceRows*t.size), uint8(t.size)
+		t.slices(sliceRows/t.lanes, func(sums group, x, values, columns reg.Register) {
+			for i, sum := range sums {
+				var operands group
+				for lane := 0; lane < t.lanes; lane += 2 {
+					// Loads are the bottleneck, so one brings two columns.
+					low, high := t.GP64(), t.GP64()
+					t.MOVL(at(columns, 2*(i*t.lanes+lane)), high.As32())
+					t.MOVWLZX(high.As16(), low.As32())
+					t.SHRL(operand.U8(16), high.As32())
+					operands = append(operands,
+						t.splat(operand.Mem{Base: x, Index: low, Scale: size}),
+						t.splat(operand.Mem{Base: x, Index: high, Scale: size}))
+				}
+				for lane, v := range operands[1:] {
+					choose(t, t.VBLENDPD, t.VBLENDPS)(operand.U8(2<<lane), v, operands[0], operands[0])
+				}
+				t.fmadd231(at(values, i*t.bytes()), operands[0], sum)
+			}
+		}, func(sums group, y reg.Register, row func(int) reg.Register) {
+			for i, sum := range sums {
+				t.store(sum, spill.Offset(i*t.bytes()), nil)
+			}
+			move := choose(t, t.VMOVSD, t.VMOVSS)
+			for lane := range sliceRows {
+				v, to := t.XMM(), operand.Mem{Base: y, Index: row(lane), Scale: size}
+				move(spill.Offset(lane*t.size), v)
+				choose(t, t.VADDSD, t.VADDSS)(to, v, v)
+				move(v, to)
+			}
+		})
+	})
+}
+
+// sparseLanes has a state in each lane, and a register for each row.
+func (t *target) sparseLanes() {
+	rowOf := func(base, i reg.Register) operand.Mem {
+		t.SHLQ(operand.U8(bits.TrailingZeros(uint(t.bytes()))), i)
+		return operand.Mem{Base: base, Index: i, Scale: 1}
+	}
+	t.routine("sparseLanes", sparseSignature, func() {
+		t.slices(sliceRows, func(sums group, x, values, columns reg.Register) {
+			for i, sum := range sums {
+				column := t.GP64()
+				t.MOVWLZX(at(columns, 2*i), column.As32())
+				t.fmadd231(rowOf(x, column), t.splat(at(values, i*t.size)), sum)
+			}
+		}, func(sums group, y reg.Register, row func(int) reg.Register) {
+			for i, sum := range sums {
+				to := rowOf(y, row(i))
+				t.add(to, sum, sum)
+				t.store(sum, to, nil)
+			}
+		})
+	})
+}
