@@ -20,24 +20,20 @@ const risk = 1e-4
 // which are what loses the leading eigenvalue. If they do not suffice p grows,
 // until the QR algorithm would be cheaper or a larger p cannot help.
 func arnoldiRadius(a *backend.Matrix, tol float64) (radius float64, ok bool) {
-	n, d, mul := float64(a.Rows), period(a), newProduct(a)
-	steps := min(a.Rows, 96)
-	for p := int(math.Sqrt(n) / 2); ; p *= 4 {
-		if p >= d {
-			p -= p % d // merges the d leading eigenvalues into one
+	c := newProduct(cyclicFactors(a)...)
+	n, d := float64(a.Rows), len(c.factors)
+	for p := d * max(1, max(12, int(math.Sqrt(n)/2))/d); ; p *= 4 {
+		cost, steps := float64(p/d)*(float64(len(a.Values))+2*n), 96
+		if a.Rows <= exactUnits {
+			// A nearly periodic block has hundreds of near ties, each needing a vector.
+			// It gets as many as cost no more to check than to compute.
+			steps = min(max(steps, int(math.Sqrt(cost/32))), 512)
 		}
-		if radius, ok = newArnoldi(mul, a.Rows, p, steps).radius(tol); ok {
+		if radius, ok = newArnoldi(c, p, min(steps, c.rows[0])).radius(tol); ok {
 			return radius, true
 		}
-		if float64(p)*tol > 20 {
+		if float64(p)*tol > 20 || a.Rows <= exactUnits && cost*float64(steps) > 2*n*n*n {
 			return 0, false
-		}
-		if a.Rows <= exactUnits {
-			if float64(p)*float64(steps)*float64(len(a.Values)) > n*n*n {
-				return 0, false
-			}
-			// A nearly periodic block has hundreds of near ties, each needing a vector.
-			steps = min(a.Rows, 512)
 		}
 	}
 }
@@ -45,20 +41,18 @@ func arnoldiRadius(a *backend.Matrix, tol float64) (radius float64, ok bool) {
 // An arnoldi builds an orthonormal basis V of a Krylov space of B = Aᵖ/exp(growth),
 // and the Hessenberg matrix H = VᵀBV.
 type arnoldi struct {
-	mul     product
-	p       int
-	growth  float64
-	basis   [][]float64
-	h       *mat.Dense
-	scratch []float64
+	a      *product
+	p      int
+	growth float64
+	basis  [][]float64
+	h      *mat.Dense
 }
 
-func newArnoldi(mul product, n, p, steps int) *arnoldi {
-	k := &arnoldi{mul: mul, p: p, h: mat.NewDense(steps+1, steps, nil), scratch: make([]float64, n)}
+func newArnoldi(a *product, p, steps int) *arnoldi {
 	// The first vector is Bx for a random unit x, which sets the scale of B.
-	x := start(n)
-	k.growth, k.basis = mul.power(x, k.scratch, p), [][]float64{x}
-	return k
+	x := start(a.rows[0])
+	growth := a.power(x, p)
+	return &arnoldi{a: a, p: p, growth: growth, basis: [][]float64{x}, h: mat.NewDense(steps+1, steps, nil)}
 }
 
 // radius takes steps until the leading Ritz value gives the radius of A.
@@ -84,7 +78,7 @@ func (k *arnoldi) radius(tol float64) (radius float64, ok bool) {
 func (k *arnoldi) step() (invariant bool) {
 	j := len(k.basis) - 1
 	w := slices.Clone(k.basis[j])
-	length := math.Exp(k.mul.power(w, k.scratch, k.p) - k.growth)
+	length := math.Exp(k.a.power(w, k.p) - k.growth)
 	for range 2 { // one pass loses orthogonality
 		for i, v := range k.basis {
 			c := floats.Dot(v, w)
@@ -128,7 +122,7 @@ func (k *arnoldi) converged(slack float64) (theta float64, ok bool) {
 // random x, |uᴴx| > risk/√n. Outside the circle |z·q(z)| is least on the circle,
 // close to a Ritz value. Nothing here needs B to be normal.
 func (k *arnoldi) encloses(ritz []complex128, r float64) bool {
-	bound := math.Log(math.Sqrt(float64(len(k.scratch))) / risk)
+	bound := math.Log(math.Sqrt(float64(len(k.basis[0]))) / risk)
 	for j := range ritz {
 		bound += math.Log(k.h.At(j+1, j))
 	}

@@ -2,7 +2,6 @@ package spectral
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -17,26 +16,20 @@ import (
 // that any solver converges to wrong ones. LAPACK's balancing treats one unit at
 // a time and does not see that, so this is Newton's method on all of log D.
 func balance(a *backend.Matrix) (exponent int, ok bool) {
-	b := balancer{
-		laplacian: newLaplacian(a),
-		logs:      make([]float64, len(a.Values)),
-		d:         make([]float64, a.Rows),
-	}
+	b := balancer{laplacian: newLaplacian(a), d: make([]float64, a.Rows)}
+
+	// Most blocks are balanced already, and finding that out needs no logarithms.
+	top := floats.Norm(a.Values, math.Inf(1))
 	for k, v := range a.Values {
-		b.logs[k] = math.Log2(math.Abs(v))
+		b.w.Values[k] = (v / top) * (v / top)
 	}
-	// A Newton step shrinks a weight by a factor of e at most, so entries of wildly
-	// different sizes go through lower powers first.
-	spread := floats.Max(b.logs) - floats.Sum(b.logs)/float64(len(b.logs))
-	for halvings := max(0, math.Ilogb(spread/8+0.5)); halvings >= 0; halvings-- {
-		if !b.minimize(math.Ldexp(2*math.Ln2, -halvings)) {
+	exponent = math.Ilogb(top)
+	if f := floats.Sum(b.w.Values); !b.newtonStep(f).negligible(f) {
+		if !b.solve(a.Values) {
 			return 0, false
 		}
+		exponent = int(b.largest(b.d))
 	}
-	for i, d := range b.d {
-		b.d[i] = math.Round(d)
-	}
-	exponent = int(b.largest(b.d))
 	for k, e := range a.Entries() {
 		a.Values[k] = math.Ldexp(e.Value, int(b.d[e.Col]-b.d[e.Row])-exponent)
 	}
@@ -51,34 +44,57 @@ type balancer struct {
 	d    []float64 // log₂ D
 }
 
+// solve sets d to the whole numbers that balance values, and reports whether it
+// found them.
+func (b *balancer) solve(values []float64) bool {
+	b.logs = make([]float64, len(values))
+	for k, v := range values {
+		b.logs[k] = math.Log2(math.Abs(v))
+	}
+	// A Newton step shrinks a weight by a factor of about e, so entries of wildly
+	// different sizes go through lower powers than the square first.
+	spread := floats.Max(b.logs) - floats.Sum(b.logs)/float64(len(values))
+	for halvings := max(0, math.Ilogb(spread/8+0.5)); halvings >= 0; halvings-- {
+		if !b.minimize(math.Ldexp(2*math.Ln2, -halvings)) {
+			return false
+		}
+	}
+	for i, d := range b.d {
+		b.d[i] = math.Round(d)
+	}
+	return true
+}
+
 // minimize improves d until the next step would do little, and reports whether it
 // got there.
 func (b *balancer) minimize(t float64) bool {
-	const (
-		maxSteps = 500
-		minRange = 6   // of a step in t·d
-		minGain  = 0.1 // of a step, as a share of f
-	)
+	const maxSteps = 500
 	trial := make([]float64, len(b.d))
 	for range maxSteps {
 		top := b.largest(b.d)
 		f := b.weigh(b.d, t, top)
-		step, gain, ok := b.newtonStep(f)
-		if !ok || floats.Max(step)-floats.Min(step) < minRange && gain < minGain*f {
-			return ok
+		s := b.newtonStep(f)
+		if !s.solved || s.negligible(f) {
+			return s.solved
 		}
 		for length := 1.0; ; length /= 2 {
-			floats.AddScaledTo(trial, b.d, length/t, step)
-			if b.weigh(trial, t, top) <= f-length*gain/10 {
+			floats.AddScaledTo(trial, b.d, length/t, s.move)
+			if b.weigh(trial, t, top) <= f-length*s.gain/10 {
 				break
 			}
 			if length < 0x1p-40 {
 				return false
 			}
 		}
-		b.d = slices.Clone(trial)
+		copy(b.d, trial)
 	}
 	return false
+}
+
+// negligible reports whether the step neither lowers f by much nor changes the
+// ratio of any two entries of D by more than e³.
+func (s step) negligible(f float64) bool {
+	return s.solved && s.gain < f/10 && floats.Max(s.move)-floats.Min(s.move) < 6
 }
 
 // largest returns log₂ of the largest entry of D⁻¹AD.

@@ -68,11 +68,11 @@ func orthogonalRadius(a *backend.Matrix, tol float64) (radius float64, ok bool) 
 	}
 	// Twenty steps of power iteration on QᵀQ − I ≈ 2(Σ − I) find its norm within a
 	// factor of 2 or so.
-	forward, back := newProduct(&q), newProduct(q.Transposed())
+	forward, back := pack(&q), pack(q.Transposed())
 	x, y, z := start(a.Rows), make([]float64, a.Rows), make([]float64, a.Rows)
 	for range 20 {
-		forward(y, x)
-		back(z, y)
+		forward.MulVec(y, x)
+		back.MulVec(z, y)
 		floats.Sub(x, z)
 		if normalize(x) > tol/2 {
 			return 0, false

@@ -33,12 +33,28 @@ func row(a *backend.Matrix, i int) ([]int32, []float64) {
 	return a.Columns[start:end], a.Values[start:end]
 }
 
+// submatrix returns the given rows of a sparse matrix, with column j moved to
+// place[j]−1 or dropped if place[j] is 0.
+func submatrix(a *backend.Matrix, rows []int, place []int32, cols int) *backend.Matrix {
+	b := &backend.Matrix{Rows: len(rows), Cols: cols, RowStart: make([]int32, len(rows)+1)}
+	for k, i := range rows {
+		columns, values := row(a, i)
+		for l, j := range columns {
+			if place[j] > 0 {
+				b.Values, b.Columns = append(b.Values, values[l]), append(b.Columns, place[j]-1)
+			}
+		}
+		b.RowStart[k+1] = int32(len(b.Values))
+	}
+	return b
+}
+
 // blocks yields the diagonal blocks of the block triangular form of a sparse
 // matrix, which have all its eigenvalues. Units keep their order, and blocks
 // without links are left out. A block may be a itself.
 func blocks(a *backend.Matrix) iter.Seq[*backend.Matrix] {
 	return func(yield func(*backend.Matrix) bool) {
-		place := make([]int32, a.Rows) // 1 + the index in the block, or 0 outside it
+		place := make([]int32, a.Rows)
 		for units := range components(a) {
 			if len(units) == a.Rows && len(a.Values) > 0 {
 				yield(a)
@@ -48,16 +64,7 @@ func blocks(a *backend.Matrix) iter.Seq[*backend.Matrix] {
 			for k, i := range units {
 				place[i] = int32(k + 1)
 			}
-			b := &backend.Matrix{Rows: len(units), Cols: len(units), RowStart: make([]int32, len(units)+1)}
-			for k, i := range units {
-				columns, values := row(a, i)
-				for l, j := range columns {
-					if place[j] > 0 {
-						b.Values, b.Columns = append(b.Values, values[l]), append(b.Columns, place[j]-1)
-					}
-				}
-				b.RowStart[k+1] = int32(len(b.Values))
-			}
+			b := submatrix(a, units, place, len(units))
 			for _, i := range units {
 				place[i] = 0
 			}
@@ -141,10 +148,10 @@ func newTree(a *backend.Matrix) tree {
 	return t
 }
 
-// period returns the greatest common divisor d of the lengths of the cycles in
-// a strongly connected block. Turning its spectrum by 2π/d changes nothing.
-func period(a *backend.Matrix) int {
-	depth, d := newTree(a).depth, 0
+// period returns the greatest common divisor d of the lengths of the cycles in a
+// strongly connected block, and each unit's distance from unit 0.
+func period(a *backend.Matrix) (depth []int, d int) {
+	depth = newTree(a).depth
 	for _, e := range a.Entries() {
 		for r := depth[e.Row] + 1 - depth[e.Col]; r != 0; {
 			d, r = r, d%r
@@ -153,5 +160,27 @@ func period(a *backend.Matrix) int {
 			break
 		}
 	}
-	return d
+	return depth, d
+}
+
+// cyclicFactors splits a strongly connected block by its period d. The units form
+// a ring of d classes that each read only the next, and factor c has the rows of
+// class c. Each d-fold tie λ·exp(2πi·k/d) of the block is one eigenvalue λᵈ of the
+// factors' product.
+func cyclicFactors(a *backend.Matrix) []*backend.Matrix {
+	depth, d := period(a)
+	if d == 1 {
+		return []*backend.Matrix{a}
+	}
+	classes, place := make([][]int, d), make([]int32, a.Rows)
+	for i := range a.Rows {
+		c := depth[i] % d
+		classes[c] = append(classes[c], i)
+		place[i] = int32(len(classes[c]))
+	}
+	factors := make([]*backend.Matrix, d)
+	for c, units := range classes {
+		factors[c] = submatrix(a, units, place, len(classes[(c+1)%d]))
+	}
+	return factors
 }

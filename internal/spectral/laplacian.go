@@ -33,18 +33,26 @@ func newLaplacian(a *backend.Matrix) *laplacian {
 	}
 }
 
-// newtonStep solves Lx = r by conjugate gradients, r being the row sums of w less
-// its column sums, and returns x and rᵀx. total is the sum of w.
-func (l *laplacian) newtonStep(total float64) (x []float64, gain float64, ok bool) {
+// A step is the solution x of Lx = r, r being the row sums of w less its column
+// sums.
+type step struct {
+	move   []float64 // x
+	gain   float64   // rᵀx
+	solved bool
+}
+
+// newtonStep finds the step by conjugate gradients. total is the sum of w.
+func (l *laplacian) newtonStep(total float64) step {
 	n := l.w.Rows
 	l.ridge = 1e-13 * total / float64(n)
 	r := l.factorize()
 	x, z, lp := make([]float64, n), make([]float64, n), make([]float64, n)
 	l.precondition(z, r)
 	p, rz := slices.Clone(z), floats.Dot(r, z)
+	var gain float64
 	for goal := 1e-8*rz + 1e-18*total; rz > goal; {
 		if l.visits -= float64(len(l.w.Values)); l.visits < 0 {
-			return nil, 0, false
+			return step{}
 		}
 		l.mulVec(lp, p)
 		length := rz / floats.Dot(p, lp)
@@ -56,7 +64,7 @@ func (l *laplacian) newtonStep(total float64) (x []float64, gain float64, ok boo
 		floats.AddScaledTo(p, z, next/rz, p)
 		rz = next
 	}
-	return x, gain, true
+	return step{x, gain, true}
 }
 
 // factorize prepares the preconditioner, and returns the row sums of w less its

@@ -11,35 +11,55 @@ import (
 	"github.com/echodag/echodag/internal/kernel"
 )
 
-// A product sets dst = Ax.
-type product func(dst, x []float64)
-
-// newProduct lays out the sparse matrix a in whichever way multiplies faster.
-func newProduct(a *backend.Matrix) product {
-	k, n := kernel.Best[float64](), a.Rows
-	if k.SparseCost(n, len(a.Values))/n < n {
-		return k.NewSparse(n, n, a.RowStart, a.Columns, a.Values).MulVec
+// pack lays out the sparse matrix a in whichever way multiplies faster.
+func pack(a *backend.Matrix) kernel.Matrix[float64] {
+	k := kernel.Best[float64]()
+	if k.SparseCost(a.Rows, len(a.Values))/a.Rows < a.Cols {
+		return k.NewSparse(a.Rows, a.Cols, a.RowStart, a.Columns, a.Values)
 	}
-	values := make([]float64, n*n)
+	values := make([]float64, a.Rows*a.Cols)
 	for _, e := range a.Entries() {
-		values[e.Row*n+e.Col] = e.Value
+		values[e.Row*a.Cols+e.Col] = e.Value
 	}
-	return k.NewDense(n, n, values).MulVec
+	return k.NewDense(a.Rows, a.Cols, values)
 }
 
-// power overwrites x with the direction of Aᵖx and returns log ‖Aᵖx‖. The entries
-// of A and x must not be much above 1.
-func (mul product) power(x, scratch []float64, p int) (growth float64) {
-	const stride = 8 // products that cannot leave the range of a float64
-	for ; p > 0; p -= stride {
-		from, to := x, scratch
-		for range min(p, stride) {
-			mul(to, from)
-			from, to = to, from
-		}
-		copy(x, from)
-		growth += math.Log(normalize(x))
+// stride is a number of products that cannot leave the range of a float64.
+const stride = 8
+
+// A product stands for Aᵈ. It has either the single factor A, or the d cyclic
+// factors of A and then acts on one class of units.
+type product struct {
+	factors []kernel.Matrix[float64]
+	rows    []int // of each factor
+	scratch [2][]float64
+}
+
+func newProduct(factors ...*backend.Matrix) *product {
+	c := new(product)
+	for _, f := range factors {
+		c.factors, c.rows = append(c.factors, pack(f)), append(c.rows, f.Rows)
 	}
+	for i := range c.scratch {
+		c.scratch[i] = kernel.Aligned[float64](slices.Max(c.rows))
+	}
+	return c
+}
+
+// power overwrites x with the direction of Aᵖx and returns log ‖Aᵖx‖. p is a
+// multiple of d, and the entries of A and x are not much above 1.
+func (c *product) power(x []float64, p int) (growth float64) {
+	from := x
+	for k := p - 1; k >= 0; k-- {
+		f := k % len(c.factors)
+		to := c.scratch[k%2][:c.rows[f]]
+		c.factors[f].MulVec(to, from)
+		if k%stride == 0 {
+			growth += math.Log(normalize(to))
+		}
+		from = to
+	}
+	copy(x, from)
 	return growth
 }
 

@@ -104,6 +104,9 @@ func balancedRadius(a *backend.Matrix, tol float64) (float64, error) {
 			r, err := radiusWithin(square(a), 2*tol)
 			return math.Sqrt(r), err
 		}
+		if !flatten(a, tol) {
+			return 0, ErrNoConvergence
+		}
 		if r, ok := arnoldiRadius(a, tol); ok {
 			return r, nil
 		}

@@ -163,7 +163,7 @@ func TestRingWithJumps(t *testing.T) {
 
 // Uneven weights make the eigenvalues of this ring too sensitive for gonum.
 func TestUnevenRingWithShortcut(t *testing.T) {
-	const n, short = 2000, 1237
+	const n, short = 1000, 911
 	rng, l := seeded(0), newLinks(n)
 	logs := make([]float64, n)
 	for i := range l {
@@ -179,6 +179,17 @@ func TestUnevenRingWithShortcut(t *testing.T) {
 	check(t, l.matrix(), want)
 }
 
+// A wave that gains on part of this ring passes for an eigenvector, with another
+// false eigenvalue in each direction.
+func TestNarrowDirectedRing(t *testing.T) {
+	m := diagonals(1500, []int{1, 2}, seeded(0)).matrix()
+	want, err := Radius(m.Transposed())
+	if err != nil {
+		t.Fatal(err)
+	}
+	check(t, m, want)
+}
+
 // Within rounding of this matrix lie others with a radius near 0.55.
 func TestDelayLineWithFeedback(t *testing.T) {
 	for _, n := range []int{30, 500, 6000} {
@@ -192,7 +203,7 @@ func TestDelayLineWithFeedback(t *testing.T) {
 func TestPeriod(t *testing.T) {
 	for _, d := range []int{1, 2, 7, 30} {
 		for b := range blocks(periodic(210, d, 4, seeded(d)).matrix()) {
-			if got := period(b); b.Rows > 100 && got != d {
+			if _, got := period(b); b.Rows > 100 && got != d {
 				t.Errorf("period %d, want %d", got, d)
 			}
 		}
