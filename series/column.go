@@ -125,7 +125,7 @@ func (s *sheet) markOf(j int) (DecimalMark, error) {
 	}
 	// Semicolons hint at a country where 1.234 is a whole number.
 	doubtful := ","
-	if s.separator == ';' {
+	if s.separator == ';' || s.separator != ',' && s.looksGrouped(j) {
 		doubtful = ",."
 	}
 	for i, r := range s.rows {
@@ -135,6 +135,19 @@ func (s *sheet) markOf(j int) (DecimalMark, error) {
 		}
 	}
 	return Point, nil
+}
+
+// looksGrouped reports whether column j has both 1.200 and 980. A program that
+// pads the one with zeros would pad the other, so the point may group thousands.
+func (s *sheet) looksGrouped(j int) bool {
+	padded, bare := false, false
+	for _, r := range s.rows {
+		cell := r.cell(j)
+		pointed := strings.Contains(cell, ".")
+		padded = padded || pointed && strings.HasSuffix(cell, "0")
+		bare = bare || !pointed && isNumber(cell)
+	}
+	return padded && bare
 }
 
 // numericColumns returns the columns to read when none are chosen, and notes

@@ -13,6 +13,7 @@ const longestLabel = 60
 var (
 	clockPattern = regexp.MustCompile(`(?:^|T|,? +)(\d\d?):\d\d(:\d\d([.,]\d+)?)?( ?(?:AM|PM|am|pm))?( ?)(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
 	datePattern  = regexp.MustCompile(`^(?:[0-9A-Za-z]|[-/., 年月日])*$`)
+	weekdayName  = regexp.MustCompile(`^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)`)
 	fieldPattern = regexp.MustCompile(`\d+|[A-Za-z]+`)
 )
 
@@ -66,7 +67,8 @@ func spell(label string, order DateOrder) (sp spelling, ok bool) {
 		return sp, ok
 	}
 	ok = sp.spellDate(strings.TrimSuffix(label, m[0]), order)
-	sp.layout += m[0][:strings.Index(m[0], m[1])]
+	joint, _, _ := strings.Cut(m[0], m[1])
+	sp.layout += joint
 	sp.spellClock(m[1], m[2], m[3], m[4])
 	sp.layout += m[5] + zoneLayout(m[6])
 	return sp, ok
@@ -123,7 +125,7 @@ func lookOf(field string) string {
 		return "n"
 	case field == "Q":
 		return "Q"
-	case digits == 0 && len(field) >= 3 && strings.Contains("Mon Tue Wed Thu Fri Sat Sun", field[:3]):
+	case digits == 0 && weekdayName.MatchString(field):
 		return "W"
 	case digits == 0 && len(field) >= 3:
 		return "M"

@@ -2,6 +2,7 @@ package series
 
 import (
 	"cmp"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -114,10 +115,16 @@ func (s *sheet) isYears(j int) bool {
 }
 
 // isSerial reports whether column j comes first and starts like a spreadsheet's
-// day numbers or Unix seconds, from about 1980 to 2040.
+// day numbers or Unix seconds, from about 1980 to 2040 and at most a month apart.
 func (s *sheet) isSerial(j int) bool {
-	v, _ := cmp.Or(s.cols[j].mark, Point).parse(s.rows[0].cell(j))
-	return j == 0 && len(s.rows) > 3 && (29e3 < v && v < 52e3 || 3e8 < v && v < 22e8)
+	if j > 0 || len(s.rows) < 4 {
+		return false
+	}
+	mark := cmp.Or(s.cols[j].mark, Point)
+	v, _ := mark.parse(s.rows[0].cell(j))
+	next, _ := mark.parse(s.rows[1].cell(j))
+	step := math.Abs(next - v)
+	return 29e3 < v && v < 52e3 && step <= 31 || 3e8 < v && v < 22e8 && step/day.Seconds() <= 31
 }
 
 // checkRepeats guards the turning of rows whose times repeat. If a number such

@@ -35,6 +35,12 @@ func writeFile(path string, write func(io.Writer) error) error {
 	if old == nil {
 		return replace(target, nil, write)
 	}
+	// Opened again, a standard stream would not share its position in the file.
+	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
+		if info, err := stream.Stat(); err == nil && descriptor(target) && os.SameFile(info, old) {
+			return fill(stream, write)
+		}
+	}
 	// Opening also refuses a read-only file, which a rename would replace.
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {

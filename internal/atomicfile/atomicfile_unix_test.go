@@ -57,3 +57,15 @@ func TestAppendsToDescriptor(t *testing.T) {
 	must(t, f.Close())
 	expect(t, path, "old new", 1)
 }
+
+func TestSharesPositionWithStdout(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log")
+	f, err := os.Create(path)
+	must(t, err)
+	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
+	os.Stdout = f
+	must(t, Write(fmt.Sprintf("/dev/fd/%d", f.Fd()), text("first ")))
+	must(t, text("second")(f))
+	must(t, f.Close())
+	expect(t, path, "first second", 1)
+}
