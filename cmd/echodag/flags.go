@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/backend/cuda"
+	"github.com/echodag/echodag/compile"
+)
+
+// A count is a flag's whole number, at least 1.
+type count int
+
+func (c *count) UnmarshalText(text []byte) error {
+	n, err := strconv.Atoi(string(text))
+	switch {
+	case errors.Is(err, strconv.ErrRange):
+		return fmt.Errorf("%s is out of range", text)
+	case err != nil || n < 1:
+		return fmt.Errorf("want a whole number of at least 1, not %q", text)
+	}
+	*c = count(n)
+	return nil
+}
+
+type device string
+
+const cudaDevice device = "cuda"
+
+// computeFlags say where and how a model computes.
+type computeFlags struct {
+	Device    device             `group:"computing" enum:"cpu,cuda" default:"cpu" placeholder:"NAME" help:"Compute on cpu (the default) or cuda."`
+	Precision *backend.Precision `group:"computing" placeholder:"NAME" help:"float64 or float32. The default is a saved model's own, or else float64."`
+}
+
+// compute calls work with the options for its model, while the device is open.
+func (f computeFlags) compute(con *console, work func([]compile.Option) error) (err error) {
+	opts := []compile.Option{compile.Progress(con.progress.report)}
+	if f.Precision != nil {
+		opts = append(opts, compile.Precision(*f.Precision))
+	}
+	if f.Device == cudaDevice {
+		var gpu *cuda.Device
+		if gpu, err = cuda.Open(0); err != nil {
+			return fmt.Errorf("--device cuda: %w", err)
+		}
+		defer func() { err = errors.Join(err, gpu.Close()) }()
+		opts = append(opts, compile.Device(gpu))
+	}
+	return work(opts)
+}
