@@ -1,10 +1,10 @@
 package viz
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/safely"
@@ -86,23 +86,25 @@ func hasDriver(n graph.Node) bool { return len(n.In) == 2 && n.Step.Program.Stat
 
 // label returns the card as one of Graphviz's HTML-like labels.
 func (c card) label() string {
-	var b strings.Builder
-	b.WriteString(`<table border="0" cellspacing="0" cellpadding="1">`)
+	// Graphviz centres text by its own measure, which holds only for ASCII.
 	align := "left"
-	if len(c.settings) == 0 {
+	if len(c.settings) == 0 && !strings.ContainsFunc(c.name, func(r rune) bool { return r > unicode.MaxASCII }) {
 		align = "center"
 	}
-	for _, heading := range []struct {
-		text string
-		font font
-	}{{c.name, nameFont}, {c.caption, captionFont}} {
-		if heading.text != "" {
-			fmt.Fprintf(&b, "<tr>%s</tr>", heading.font.cell(heading.text, align, 2))
-		}
+	var rows, settings []string
+	if c.name != "" {
+		rows = append(rows, nameFont.cell(c.name, align))
 	}
+	rows = append(rows, captionFont.cell(c.caption, align))
 	for _, s := range c.settings {
-		fmt.Fprintf(&b, "<tr>%s%s</tr>", keyFont.cell(s.Name, align, 1), valueFont.cell(s.Value, align, 1))
+		settings = append(settings, keyFont.cell(s.Name, align)+valueFont.cell(s.Value, align))
 	}
-	b.WriteString("</table>")
-	return b.String()
+	if len(settings) > 0 {
+		rows = append(rows, `<td cellpadding="0" align="left">`+table(settings)+"</td>")
+	}
+	return table(rows)
+}
+
+func table(rows []string) string {
+	return `<table border="0" cellspacing="0" cellpadding="1"><tr>` + strings.Join(rows, "</tr><tr>") + "</tr></table>"
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 
 	"github.com/goccy/go-graphviz/cgraph"
@@ -14,38 +15,56 @@ import (
 	_ "github.com/echodag/echodag/viz/internal/cache/done" // guards go-graphviz's start-up
 )
 
-var (
-	// engineMu is held for every call: all of go-graphviz shares one memory.
-	engineMu sync.Mutex
+// A format is one of Graphviz's. PNG is not among ours, as go-graphviz's loses edges.
+type format struct {
+	name       string
+	start, end string // of every whole picture
+}
 
-	// engine is made once, since each one leaks. It has none of the plug-ins
-	// for PNG, whose pictures lose edges.
-	engine = sync.OnceValues(func() (*gvc.Context, error) { return gvc.NewWithPlugins(context.Background()) })
+var (
+	svgFormat = format{"svg", "<?xml", "</svg>\n"}
+	dotFormat = format{"canon", "digraph", "}\n"}
 )
 
-// render lays out DOT source and returns it in the given format.
-func render(source []byte, format string) ([]byte, error) {
-	engineMu.Lock()
-	defer engineMu.Unlock()
+// engine is locked for every call, since all of go-graphviz shares one memory.
+// Its context is kept between calls, since each new one leaks.
+var engine struct {
+	sync.Mutex
+	context *gvc.Context
+}
+
+// render lays out DOT source and returns the picture.
+func render(source []byte, f format) ([]byte, error) {
+	engine.Lock()
+	defer engine.Unlock()
 	var out bytes.Buffer
-	err := safely.Do(func() (err error) {
-		e, err := engine()
-		if err != nil {
-			return err
-		}
-		g, err := cgraph.ParseBytes(source)
-		if err != nil {
-			return err
-		}
-		ctx := context.Background()
-		defer func() { err = errors.Join(err, e.FreeLayout(ctx, g), g.Close()) }()
-		if err := e.Layout(ctx, g, "dot"); err != nil {
-			return err
-		}
-		return e.RenderData(ctx, g, format, &out)
-	})
+	err := safely.Do(func() error { return run(&out, source, f) })
+	// go-graphviz reports few failures, and returns stale memory after them.
+	picture := out.Bytes()
+	if err == nil && (!bytes.HasPrefix(picture, []byte(f.start)) || !bytes.HasSuffix(picture, []byte(f.end))) {
+		err = errors.New("no picture was made")
+	}
 	if err != nil {
+		engine.context = nil // it would go on failing
 		return nil, fmt.Errorf("graphviz: %w", err)
 	}
-	return out.Bytes(), nil
+	return picture, nil
+}
+
+func run(w io.Writer, source []byte, f format) (err error) {
+	ctx := context.Background()
+	if engine.context == nil {
+		if engine.context, err = gvc.NewWithPlugins(ctx); err != nil {
+			return err
+		}
+	}
+	g, err := cgraph.ParseBytes(source)
+	if g == nil || err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, engine.context.FreeLayout(ctx, g), g.Close()) }()
+	if err := engine.context.Layout(ctx, g, "dot"); err != nil {
+		return err
+	}
+	return engine.context.RenderData(ctx, g, f.name, w)
 }

@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/echodag/echodag/graph"
 )
 
 // The background is opaque so that the picture can be read on a dark page.
 const preamble = `digraph echodag {
-graph [rankdir=LR, bgcolor=white, pad=0.15, nodesep=0.25, ranksep=0.3]
+graph [bgcolor=white, pad=0.15, nodesep=0.3, ranksep=0.3]
 node [shape=box, fontname=Helvetica, fontsize=10, color="#222222", penwidth=0.8, margin="0.1,0.06", width=0, height=0]
 edge [fontname=Helvetica, fontsize=9, color="#222222", penwidth=0.8, arrowsize=0.6]
 `
@@ -85,14 +86,11 @@ func (d *drawing) feedback(e graph.Edge) {
 		d.origins[e.To].node, d.origins[e.From].node, d.edgeLabel(e.From, "delay "+strconv.Itoa(e.Delay)), accent)
 }
 
-// edgeLabel returns the width of a value, with a note if there is one.
+// edgeLabel returns the width of a value, with its part and a note if it has them.
 func (d *drawing) edgeLabel(value, note string) string {
 	label := strconv.Itoa(d.graph.Width(value))
-	if part := d.origins[value].part; part != "" {
-		label = part + ": " + label
-	}
-	if note != "" {
-		label += " (" + note + ")"
+	if notes := strings.Trim(d.origins[value].part+", "+note, ", "); notes != "" {
+		label += " (" + notes + ")"
 	}
 	return " " + label + " " // the spaces keep it off the line
 }

@@ -28,7 +28,7 @@ var (
 )
 
 // cell returns a table cell that shows text, whatever it contains.
-func (f font) cell(text, align string, columns int) string {
+func (f font) cell(text, align string) string {
 	if text == "" {
 		return "<td></td>" // an empty element inside would void the whole label
 	}
@@ -43,8 +43,8 @@ func (f font) cell(text, align string, columns int) string {
 	if f.tag != "" {
 		body = fmt.Sprintf("<%s>%s</%[1]s>", f.tag, body)
 	}
-	return fmt.Sprintf(`<td colspan="%d" align="%s" balign="%[2]s" valign="top" width="%.0f"><font point-size="%g" color="%s">%s</font></td>`,
-		columns, align, width+2, f.size, f.color, body)
+	return fmt.Sprintf(`<td align="%s" balign="%[1]s" valign="top" width="%.0f"><font point-size="%g" color="%s">%s</font></td>`,
+		align, width+2, f.size, f.color, body)
 }
 
 // shorten drops the middle of a long text, since names often differ at the end.
@@ -95,13 +95,13 @@ func ems(text string) float64 {
 		switch {
 		case unicode.Is(unicode.Mn, r):
 		case strings.ContainsRune(" .,:;'!|()[]/\\-fijlrtI", r):
-			sum += 0.4
-		case strings.ContainsRune("mwMW@%", r), r >= 0x900:
+			sum += 0.36
+		case strings.ContainsRune("mwMW@%", r), r >= 0x900, r >= 0x400 && unicode.IsUpper(r):
 			sum += 1.05
-		case unicode.IsUpper(r):
+		case unicode.IsUpper(r), r >= 0x400:
 			sum += 0.8
 		default:
-			sum += 0.66
+			sum += 0.62
 		}
 	}
 	return sum

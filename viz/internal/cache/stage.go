@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 )
@@ -22,7 +23,10 @@ const (
 // A stage is the folder that one process shows to go-graphviz. The store beside
 // it is shared by all the user's processes, which only ever link, rename or
 // remove whole files there, and so need no lock.
-type stage struct{ dir, store string }
+type stage struct {
+	dir, store string
+	stocked    []string // the paths of the files that came from the store
+}
 
 func openStage() (stage, error) {
 	base, err := os.UserCacheDir()
@@ -40,7 +44,7 @@ func openStage() (stage, error) {
 	if s.dir, err = os.MkdirTemp(root, stagePrefix); err != nil {
 		return stage{}, err
 	}
-	if s.stock() {
+	if s.stocked = s.stock(); len(s.stocked) > 0 {
 		return s, nil
 	}
 	sweep(root)
@@ -72,9 +76,9 @@ func storedName(path string, content []byte) string {
 	return fmt.Sprintf("%08x,%s", sum, strings.ReplaceAll(path, "/", ","))
 }
 
-// stock puts the store's sound files on the stage, removes the damaged ones,
-// and reports whether any was sound.
-func (s stage) stock() (found bool) {
+// stock puts the store's sound files on the stage and returns their paths
+// there. It removes the damaged ones.
+func (s stage) stock() (paths []string) {
 	entries, _ := os.ReadDir(s.store)
 	for _, e := range entries {
 		_, path, _ := strings.Cut(strings.ReplaceAll(e.Name(), ",", "/"), "/")
@@ -89,17 +93,20 @@ func (s stage) stock() (found bool) {
 			_ = os.Remove(to)
 			continue
 		}
-		found = true
+		paths = append(paths, path)
 	}
-	return found
+	return paths
 }
 
-// close moves the stage's files to the store and removes it. A failure only
+// close moves the stage's new files to the store and removes it. A failure only
 // makes the next start slower.
 func (s stage) close() {
 	_ = os.MkdirAll(s.store, 0o700)
 	files := os.DirFS(s.dir)
 	_ = fs.WalkDir(files, ".", func(path string, _ fs.DirEntry, _ error) error {
+		if slices.Contains(s.stocked, path) {
+			return nil
+		}
 		if content, err := fs.ReadFile(files, path); err == nil {
 			_ = os.Rename(filepath.Join(s.dir, path), filepath.Join(s.store, storedName(path, content)))
 		}
