@@ -1,0 +1,106 @@
+//go:build gpu
+
+package cuda
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/backend"
+)
+
+func upload(t testing.TB, d *Device, p backend.Precision, values []float64) backend.Buffer {
+	t.Helper()
+	b, err := d.Alloc(p, len(values))
+	check(t, err)
+	t.Cleanup(b.Free)
+	check(t, d.Upload(b, values))
+	return b
+}
+
+// exact returns a matrix whose values survive rounding to float32.
+func exact(rng *rand.Rand, rows, cols int) *mat.Dense {
+	m := mat.NewDense(rows, cols, uniform(rng, rows*cols))
+	m.Apply(func(_, _ int, v float64) float64 { return float64(float32(v)) }, m)
+	return m
+}
+
+// Least squares on y = X·w must give back w, over many tiles, parts and panels.
+func TestNormalEquations(t *testing.T) {
+	for _, size := range [][2]int{{777, 140}, {9001, 2021}} {
+		for _, p := range precisions {
+			t.Run(fmt.Sprint(size, p), func(t *testing.T) {
+				d, _ := open(t)
+				rows, n := size[0], size[1]
+				if n > 1000 {
+					needHardware(t, d)
+				}
+				rng := rand.New(rand.NewPCG(1, 4))
+				x, w := exact(rng, rows, n), exact(rng, n, 70)
+				var y mat.Dense
+				y.Mul(x, w)
+				design := backend.Design{X: upload(t, d, p, x.RawMatrix().Data), Rows: rows, Cols: n}
+				g := upload(t, d, backend.Float64, make([]float64, n*n))
+				check(t, d.Gram(g, design))
+				got, err := d.Cross(design, &y)
+				check(t, err)
+				_, err = d.Cholesky(g, n, 0)
+				check(t, err)
+				check(t, d.Solve(g, got))
+				if !mat.EqualApprox(got, w, 1e-12) {
+					t.Errorf("the weights are off by %v", floats.Distance(got.RawMatrix().Data, w.RawMatrix().Data, 2))
+				}
+			})
+		}
+	}
+}
+
+// Outer over many rows adds up its sums in parts.
+func TestLongOuter(t *testing.T) {
+	const rows, m, n = 1001, 5, 70
+	d, _ := open(t)
+	rng := rand.New(rand.NewPCG(1, 5))
+	y, x := exact(rng, rows, m), exact(rng, rows, n)
+	var want mat.Dense
+	want.Mul(y.T(), x)
+	for p, tol := range map[backend.Precision]float64{backend.Float64: 1e-12, backend.Float32: 1e-4} {
+		w, err := d.Weights(p, backend.Dense(&want))
+		check(t, err)
+		got := make([]float64, m*n)
+		dst := upload(t, d, p, got)
+		check(t, d.Outer(dst, w, upload(t, d, p, y.RawMatrix().Data), upload(t, d, p, x.RawMatrix().Data), rows))
+		check(t, d.Download(got, dst))
+		if !floats.EqualApprox(got, want.RawMatrix().Data, tol) {
+			t.Errorf("%v: off by %v", p, floats.Distance(got, want.RawMatrix().Data, 2))
+		}
+	}
+}
+
+func BenchmarkAlgebra(b *testing.B) {
+	const rows = 4800
+	d, _ := open(b)
+	needHardware(b, d)
+	for _, n := range []int{1000, 2000, 8000} {
+		rng := rand.New(rand.NewPCG(1, 6))
+		design := backend.Design{X: upload(b, d, backend.Float32, uniform(rng, rows*n)), Rows: rows, Cols: n, Shift: uniform(rng, n)}
+		g := upload(b, d, backend.Float64, make([]float64, n*n))
+		y, solution := exact(rng, rows, 3), exact(rng, n, 3)
+		time := func(name string, f func() error) {
+			b.Run(fmt.Sprint(name, "/n=", n), func(b *testing.B) {
+				for b.Loop() {
+					check(b, f())
+					check(b, d.do((*task).wait))
+				}
+			})
+		}
+		time("gram", func() error { return d.Gram(g, design) })
+		time("cross", func() error { return failure(d.Cross(design, y)) })
+		// The large alpha keeps the factor of one round definite for the next.
+		time("cholesky", func() error { return failure(d.Cholesky(g, n, 1e12)) })
+		time("solve", func() error { return d.Solve(g, mat.DenseCopyOf(solution)) })
+	}
+}
