@@ -44,11 +44,11 @@ func (b *Builder) id(v Value) backend.Value {
 }
 
 func (b *Builder) emit(op backend.Op, args ...Value) Value {
-	if op.Width < 1 || op.Width > MaxWidth {
-		b.fail("a width of %d is outside [1, %d]", op.Width, MaxWidth)
-	}
 	for _, v := range args {
 		op.Args = append(op.Args, b.id(v))
+	}
+	if op.Width < 1 || op.Width > MaxWidth {
+		b.fail("a width of %d is outside [1, %d]", op.Width, MaxWidth)
 	}
 	return Value{b, b.step.Program.Append(op)}
 }

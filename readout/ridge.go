@@ -65,7 +65,8 @@ type SingularError struct {
 }
 
 func (e *SingularError) Error() string {
-	return fmt.Sprintf("the features are too close to linearly dependent for solver %q with alpha %v; raise alpha", e.Solver, e.Alpha)
+	return fmt.Sprintf("the features are too nearly dependent, or too large, for solver %q with alpha %v; raise alpha or scale the data",
+		e.Solver, e.Alpha)
 }
 
 type ridge struct {
