@@ -80,9 +80,9 @@ func (m *Model) checkRoom(rows, sequences int) error {
 	return nil
 }
 
-// Lowered lists the ops of the Gorgonia graphs behind [Model.Run] and behind
-// the closed loop of [Model.Forecast]. The second is empty if the graph has no
-// feedback.
+// Lowered lists the ops of the Gorgonia graphs behind [Model.Run], given input
+// 0 and the inputs that need data, and behind the closed loop of
+// [Model.Forecast]. The second is empty if the graph has no feedback.
 func (m *Model) Lowered() (run, forecast string, err error) {
 	list := func(given []string) (string, error) {
 		p, err := m.newPass(lower.Config{Given: given, Outputs: m.graph.Outputs()}, Status{})
@@ -92,7 +92,13 @@ func (m *Model) Lowered() (run, forecast string, err error) {
 		defer p.free()
 		return p.machine.String(), nil
 	}
-	run, err = list(slices.DeleteFunc(m.inputNames(), func(name string) bool { return !m.graph.NeedsData(name) }))
+	usual := sequence{tracks: map[string]track{}}
+	for _, name := range m.inputNames() {
+		if m.graph.NeedsData(name) || name == m.inputNames()[0] {
+			usual.tracks[name] = track{}
+		}
+	}
+	run, err = list(m.withTruth(usual).names())
 	if err == nil && len(m.graph.Feedback()) > 0 {
 		forecast, err = list(m.drivers())
 	}
