@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/cuda"
 	"github.com/echodag/echodag/compile"
@@ -13,9 +15,14 @@ import (
 // A count is a flag's whole number, at least 1.
 type count int
 
-func (c *count) UnmarshalText(text []byte) error {
-	n, err := strconv.Atoi(string(text))
+// Decode takes even "-3", which kong would mistake for a flag.
+func (c *count) Decode(ctx *kong.DecodeContext) error {
+	token := ctx.Scan.Pop()
+	text := fmt.Sprint(token.Value)
+	n, err := strconv.Atoi(text)
 	switch {
+	case token.IsEOL():
+		return errors.New("want a number after it")
 	case errors.Is(err, strconv.ErrRange):
 		return fmt.Errorf("%s is out of range", text)
 	case err != nil || n < 1:

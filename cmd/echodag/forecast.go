@@ -124,5 +124,6 @@ func (c *forecastCmd) forecast(ctx context.Context, con *console, model *compile
 	if err != nil && data.Time != nil {
 		con.say("%v: note: the forecast has no time column: %v", c.Data, err)
 	}
-	return errors.Join(failure, out.writeTable(ctx, con, resultTable(model, data, batch[0], times)))
+	table := resultTable(model.Graph(), batch[0], estimated(model, data, true), times)
+	return errors.Join(failure, out.writeTable(ctx, con, table))
 }

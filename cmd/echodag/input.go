@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -82,6 +83,9 @@ func (in input) readEither(con *console) (*graph.Graph, *compile.Model, error) {
 	}
 	if !isModel(content) {
 		g, err := graph.Decode(bytes.NewReader(content), echodag.Kinds())
+		if errors.As(err, new(*json.SyntaxError)) {
+			err = fmt.Errorf("it is neither a model file nor a graph in valid JSON: %w", err)
+		}
 		return g, nil, in.blame(err)
 	}
 	model, err := echodag.Load(bytes.NewReader(content))

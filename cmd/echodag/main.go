@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -99,6 +100,13 @@ func dispatch(ctx context.Context, con *console, args []string) error {
 	)
 	if err != nil {
 		return err
+	}
+	if len(args) == 0 {
+		var names []string
+		for _, command := range parser.Model.Children {
+			names = append(names, command.Name)
+		}
+		return usagef("give a command: %s (see --help)", strings.Join(names, ", "))
 	}
 	command, err := parser.Parse(args)
 	switch {

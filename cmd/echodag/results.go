@@ -8,47 +8,52 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/compile"
+	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/series"
 )
 
-// resultTable puts a model's outputs side by side. The times may be nil.
-func resultTable(model *compile.Model, data *dataset, results compile.Results, times *series.Times) *series.Table {
-	g := model.Graph()
+// estimated returns, by output, the names of the columns that it estimates. A
+// readout that learned an input estimates whatever fills that input now. A
+// model without names does not say what it learned, but a closed loop takes its
+// readouts for the inputs that they feed.
+func estimated(model *compile.Model, data *dataset, closedLoop bool) map[string][]string {
+	g, names := model.Graph(), map[string][]string{}
+	for _, name := range g.Outputs() {
+		names[name] = model.Columns(name)
+	}
+	for _, e := range slices.Backward(g.Feedback()) {
+		known := model.Columns(e.From)
+		learned := known != nil && slices.Equal(known, model.Columns(e.To))
+		taken := known == nil && closedLoop && slices.Contains(g.Readouts(), e.From)
+		if (learned || taken) && data.names[e.To] != nil {
+			names[e.From] = data.names[e.To]
+		}
+	}
+	return names
+}
+
+// resultTable puts the outputs side by side. A column that has no name is
+// called after its node. The times may be nil.
+func resultTable(g *graph.Graph, results compile.Results, names map[string][]string, times *series.Times) *series.Table {
 	outputs := layout(g.Outputs())
 	rows, _ := results[outputs[0]].Dims()
 	table := &series.Table{Values: mat.NewDense(rows, outputs.width(g), nil), Time: times}
 	for _, name := range outputs {
-		from := len(table.Names)
-		table.Names = append(table.Names, outputNames(model, data, name)...)
-		table.Values.Slice(0, rows, from, len(table.Names)).(*mat.Dense).Copy(results[name])
+		from, width := len(table.Names), g.Width(name)
+		for j := range width {
+			switch {
+			case names[name] != nil && names[name][j] != "":
+				table.Names = append(table.Names, names[name][j])
+			case width == 1:
+				table.Names = append(table.Names, name)
+			default:
+				table.Names = append(table.Names, fmt.Sprintf("%s_%d", name, j))
+			}
+		}
+		table.Values.Slice(0, rows, from, from+width).(*mat.Dense).Copy(results[name])
 	}
 	makeDistinct(table)
 	return table
-}
-
-// outputNames names an output's columns after what they estimate, or else
-// after their node.
-func outputNames(model *compile.Model, data *dataset, output string) []string {
-	g, known := model.Graph(), model.Columns(output)
-	for _, e := range g.Feedback() {
-		// An output that learned an input estimates whatever fills that input now.
-		if e.From == output && known != nil && slices.Equal(known, model.Columns(e.To)) && data.names[e.To] != nil {
-			known = data.names[e.To]
-			break
-		}
-	}
-	names := make([]string, g.Width(output))
-	for j := range names {
-		switch {
-		case known != nil && known[j] != "":
-			names[j] = known[j]
-		case len(names) == 1:
-			names[j] = output
-		default:
-			names[j] = fmt.Sprintf("%s_%d", output, j)
-		}
-	}
-	return names
 }
 
 // makeDistinct numbers the names that repeat one before them, the time's included.

@@ -39,7 +39,7 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 		if err != nil {
 			return data.blame(cmp.Or(c.Model, c.Graph), err)
 		}
-		return c.Output.writeTable(ctx, con, resultTable(model, data, results, data.Time))
+		return c.Output.writeTable(ctx, con, resultTable(model.Graph(), results, estimated(model, data, false), data.Time))
 	})
 }
 
