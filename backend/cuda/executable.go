@@ -117,6 +117,14 @@ func (e *executable) bind(t *task, c backend.Call) *run {
 	return r
 }
 
+// row returns the first row of the k-th of n steps, in the direction of the run.
+func (r *run) row(k, n int) int {
+	if r.Reverse {
+		k = n - 1 - k
+	}
+	return k * r.batch
+}
+
 // plan returns the scan for r, if there is one. New values of the weights, as
 // in each step of training, need no new plan.
 func (e *executable) plan(r *run) *plan.Scan {

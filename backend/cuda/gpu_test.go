@@ -14,6 +14,7 @@ import (
 	"github.com/echodag/echodag/backend/cuda/internal/driver"
 	"github.com/echodag/echodag/backend/cuda/internal/kernel"
 	"github.com/echodag/echodag/backend/cuda/internal/plan"
+	"github.com/echodag/echodag/internal/modeltest"
 )
 
 var precisions = []backend.Precision{backend.Float64, backend.Float32}
@@ -49,6 +50,11 @@ func force(d *Device, shape plan.Shape) {
 func TestBackend(t *testing.T) {
 	d, _ := open(t)
 	backendtest.Run(t, d)
+}
+
+func TestModels(t *testing.T) {
+	d, _ := open(t)
+	modeltest.Run(t, d)
 }
 
 func TestOpen(t *testing.T) {

@@ -48,7 +48,7 @@ func (r *run) stepwise(ctx context.Context) {
 		for _, g := range rings {
 			values[g.node] = g.at(step)
 		}
-		r.evaluate(values, r.firstRow(step, 1), r.batch)
+		r.evaluate(values, r.row(step, r.steps), r.batch)
 		for _, g := range rings {
 			r.copyRows(g.at(step+g.lag()), values[r.Nodes[g.node].Args[0]], r.batch, g.rows.Stride)
 		}
@@ -77,10 +77,7 @@ func (g ring) at(step int) kernel.View {
 
 // state returns the k-th step of a state, in the direction of the run.
 func (g ring) state(s kernel.View, k int) kernel.View {
-	if g.run.Reverse {
-		k = g.lag() - 1 - k
-	}
-	return s.From(g.run.precision, k*g.run.batch, 0)
+	return s.From(g.run.precision, g.run.row(k, g.lag()), 0)
 }
 
 func (r *run) allocRows(rows, width int) kernel.View {
@@ -111,9 +108,13 @@ func (r *run) evaluate(values []kernel.View, first, rows int) {
 		}
 	}
 	for v, n := range r.Nodes {
-		var args [2]kernel.View
+		var args [3]kernel.View
 		for k, x := range n.Args[:min(len(n.Args), len(args))] {
 			args[k] = values[x]
+		}
+		y := values[v]
+		apply := func(code kernel.Opcode, x, z kernel.View) {
+			r.launch(kernel.MapRows{Y: y, X: x, Z: z, Rows: rows, Width: n.Width, Code: int64(code), A: n.A, B: n.B}.Launch(p))
 		}
 		switch n.Kind {
 		case plan.Input, plan.Vector:
@@ -122,15 +123,22 @@ func (r *run) evaluate(values []kernel.View, first, rows int) {
 		case plan.Concat:
 			offset := 0
 			for _, x := range n.Args {
-				r.copyRows(values[v].From(p, 0, offset), values[x], rows, r.Nodes[x].Width)
+				r.copyRows(y.From(p, 0, offset), values[x], rows, r.Nodes[x].Width)
 				offset += r.Nodes[x].Width
 			}
 		case plan.Product:
-			r.product(values[v], r.bindings[v].matrix, args[0], args[1], rows)
+			if !n.HasZ {
+				args[1], args[2] = kernel.View{}, args[1]
+			}
+			r.product(y, r.bindings[v].matrix, args[0], args[1], rows)
+			if n.Code != kernel.Copy {
+				apply(n.Code, y, kernel.View{})
+			}
+			if n.HasC {
+				apply(kernel.Combine, y, args[2])
+			}
 		case plan.Map:
-			r.launch(kernel.MapRows{
-				Y: values[v], X: args[0], Z: args[1], Rows: rows, Width: n.Width, Code: int64(n.Code), A: n.A, B: n.B,
-			}.Launch(p))
+			apply(n.Code, args[0], args[1])
 		}
 	}
 	for i, v := range r.Outputs {

@@ -3,76 +3,69 @@ package cuda
 import (
 	"context"
 
-	"github.com/echodag/echodag/backend/cuda/internal/driver"
 	"github.com/echodag/echodag/backend/cuda/internal/kernel"
 	"github.com/echodag/echodag/backend/cuda/internal/plan"
 )
 
+// A piece is the steps and sequences of one launch of the persistent kernel.
+type piece struct {
+	firstStep, firstSequence int
+	before, after            []kernel.View // states, by node
+}
+
 // scan runs the steps in the persistent kernel.
 func (r *run) scan(ctx context.Context, s *plan.Scan) {
-	length := max(1, int(r.pieceCycles/max(1, s.Cycles)))
-	pieces := kernel.CeilDiv(r.steps, length)
-	table := make([]kernel.Instruction, len(s.Ops))
-	mailboxBytes := 2 * s.Teams * s.Crews * s.MailboxWords * 8
-	args := kernel.Scan{
-		Table: r.alloc(len(table) * kernel.InstructionBytes), Setup: s.Setup, Length: len(table),
-		Mailboxes: r.alloc(mailboxBytes), MailboxWords: s.MailboxWords, FrameSize: s.FrameSize,
-		Team: s.Team, LogCrew: s.LogCrew(), Batch: r.batch, Reverse: kernel.BoolOf(r.Reverse),
-	}
+	length := max(1, int(r.pieceCycles/s.Cycles))
+	rounds := kernel.CeilDiv(r.steps, length)
+
 	// One block may end a piece before another has begun it, so a piece must not
 	// write the states that it reads. They alternate with spares, and end in Next.
-	spares := make([]driver.Pointer, len(r.Nodes))
+	p := piece{before: make([]kernel.View, len(r.Nodes))}
+	states := [2][]kernel.View{make([]kernel.View, len(r.Nodes)), make([]kernel.View, len(r.Nodes))}
 	for v, n := range r.Nodes {
-		if n.Kind == plan.Delay && pieces > 1 {
-			spares[v] = r.alloc(n.Lag * r.batch * n.Width * r.precision.Size())
+		p.before[v], states[0][v] = r.bindings[v].data, r.bindings[v].next
+		if n.Kind == plan.Delay && rounds > 1 {
+			states[1][v] = r.allocRows(n.Lag*r.batch, n.Width)
 		}
-	}
-	stateAfter := func(v, piece int) driver.Pointer {
-		switch {
-		case piece < 0:
-			return r.bindings[v].data.Data
-		case (pieces-piece)%2 == 0:
-			return spares[v]
-		}
-		return r.bindings[v].next.Data
 	}
 
-	for piece := 0; piece < pieces && (piece == 0 || r.pause(ctx)); piece++ {
-		args.Steps = min(length, r.steps-piece*length)
-		for i, op := range s.Ops {
-			table[i] = r.instruction(op, r.firstRow(piece*length, args.Steps))
-			if op.Code == kernel.State {
-				table[i].Data, table[i].Next = stateAfter(op.Node, piece-1), stateAfter(op.Node, piece)
+	table := make([]kernel.Instruction, len(s.Ops))
+	sequences := s.Teams * s.Crews
+	mailboxBytes := 2 * sequences * s.MailboxWords * 8
+	args := kernel.Scan{
+		Table: r.alloc(len(table) * kernel.InstructionBytes), Setup: int32(s.Setup), Length: int32(len(table)),
+		Mailboxes: r.alloc(mailboxBytes), MailboxWords: int32(s.MailboxWords), FrameSize: int32(s.FrameSize),
+		Team: int32(s.Team), Crew: int32(s.Crew),
+	}
+	for round := 0; round < rounds && (round == 0 || r.pause(ctx)); round++ {
+		p.firstStep, p.after = round*length, states[(rounds-1-round)%2]
+		for p.firstSequence = 0; p.firstSequence < r.batch; p.firstSequence += sequences {
+			for i, op := range s.Ops {
+				table[i] = r.instruction(op, p)
 			}
-		}
-		r.upload(args.Table, kernel.Bytes(table))
-		for args.FirstSequence = 0; args.FirstSequence < r.batch; args.FirstSequence += s.Teams * s.Crews {
-			teams := min(s.Teams, kernel.CeilDiv(r.batch-args.FirstSequence, s.Crews))
+			args.Steps, args.Sequences = int32(min(length, r.steps-p.firstStep)), int32(min(sequences, r.batch-p.firstSequence))
+			r.upload(args.Table, kernel.Bytes(table))
 			r.zero(args.Mailboxes, mailboxBytes)
-			r.launch(args.Launch(r.precision, teams, s.Crews, s.SharedBytes))
+			r.launch(args.Launch(r.precision, s.Crews, s.SharedBytes))
 		}
+		p.before = p.after
 	}
 }
 
-// firstRow returns the earliest row of the n steps that follow those done.
-func (r *run) firstRow(done, n int) int {
-	if r.Reverse {
-		return (r.steps - done - n) * r.batch
+// instruction gives op its addresses.
+func (r *run) instruction(op plan.Op, p piece) kernel.Instruction {
+	data, row := r.bindings[op.Source].data, r.row(p.firstStep, r.steps)
+	var out kernel.View
+	switch {
+	case op.Code == kernel.State:
+		data, out, row = p.before[op.Node], p.after[op.Node], r.row(0, int(op.Lag))
+	case op.Flags&kernel.Store != 0:
+		out = r.outputs[op.Output]
 	}
-	return done * r.batch
-}
-
-// instruction gives op its addresses, with sequences starting at the given row.
-func (r *run) instruction(op plan.Op, row int) kernel.Instruction {
-	in, b := op.Instruction, r.bindings[op.Node]
-	switch op.Code {
-	case kernel.Constant, kernel.Load:
-		in.Data = b.data.From(r.precision, row, 0).Data
-	case kernel.Store:
-		in.Data = r.outputs[op.Output].From(r.precision, row, 0).Data
-	case kernel.Product:
-		in.W = b.matrix.gpu
-	default:
-	}
+	in := op.Instruction
+	in.Data = data.From(r.precision, row+p.firstSequence, 0).Data
+	in.Out = out.From(r.precision, row+p.firstSequence, 0).Data
+	in.Stride = (r.row(1, 2) - r.row(0, 2)) * int(op.Width)
+	in.W = r.bindings[op.Node].matrix.gpu
 	return in
 }

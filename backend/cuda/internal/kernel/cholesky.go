@@ -8,6 +8,8 @@ import (
 // Panel is the order of the largest matrix that FactorPanel and Substitute take.
 const Panel = 64
 
+const panelThreads = 1024
+
 // ShiftDiagonal adds Alpha to the diagonal of G, and copies the sums to Diagonal.
 type ShiftDiagonal struct {
 	G        View
@@ -31,7 +33,7 @@ type FactorPanel struct {
 
 // Launch returns the launch that does it.
 func (a FactorPanel) Launch() driver.Launch {
-	return launch("factor_panel", backend.Float64, 1, MaxThreads, a)
+	return launch("factor_panel", backend.Float64, 1, panelThreads, a)
 }
 
 // A Strided is the matrix with Data[i·Down + j·Right] at (i, j).

@@ -22,8 +22,9 @@ const (
 	// Warp is the number of threads that run in lockstep.
 	Warp = 32
 
-	// MaxThreads is the size of the largest block.
-	MaxThreads = 1024
+	// MaxThreads is the size of the largest block of a Scan. A larger one would
+	// leave a thread too few registers.
+	MaxThreads = 512
 
 	blockThreads = 256
 	argWords     = 20

@@ -30,7 +30,7 @@ INLINE void unpack(void (*body)(Args), const u64 (&words)[n]) {
   KERNEL(name##_float32, threads, name<float>) \
   KERNEL(name##_float64, threads, name<double>)
 
-KERNELS(scan, 1024)
+KERNELS(scan, 512)
 KERNELS(map_rows, 256)
 KERNELS(product_rows, 256)
 KERNELS(sparse_outer, 256)

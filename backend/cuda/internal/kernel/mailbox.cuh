@@ -7,53 +7,45 @@
 // because every block has a share: none can send step t+2 before all have sent
 // t+1, and so have finished reading t.
 #pragma once
-#include "opcode.cuh"
+#include "hardware.cuh"
 
 template <class T>
 constexpr int words_in = sizeof(T) / sizeof(unsigned);
 
 template <class T>
-INLINE void send(u64* mailbox, unsigned stamp, const T* x, Span span) {
-  span.each([&](int i) {
-    unsigned data[words_in<T>];
-    T value = x[i];
-    memcpy(data, &value, sizeof value);
+INLINE void send(u64* mailbox, unsigned stamp, int i, T value) {
+  unsigned data[words_in<T>];
+  memcpy(data, &value, sizeof value);
 #pragma unroll
-    for (int w = 0; w < words_in<T>; w++) post(mailbox + i * words_in<T> + w, u64(stamp) << 32 | data[w]);
-  });
+  for (int w = 0; w < words_in<T>; w++) post(mailbox + i * words_in<T> + w, u64(stamp) << 32 | data[w]);
 }
 
+// receive takes n values, in pairs of words.
 template <class T>
-INLINE void receive(T* y, const u64* mailbox, unsigned stamp, Span span) {
+INLINE void receive(T* y, const u64* mailbox, unsigned stamp, int n, int lane, int crew) {
   constexpr int in_flight = 4;
-  Span{span.first, span.end, in_flight * span.stride}.each([&](int first) {
-    unsigned data[in_flight][words_in<T>];
+  int words = n * words_in<T>, hop = 2 * crew;
+  Span{2 * lane, words, in_flight * hop}.each([&](int first) {
+    Pair pairs[in_flight] = {};
     for (;; spin()) {
-      u64 words[in_flight][words_in<T>];
 #pragma unroll
       for (int q = 0; q < in_flight; q++) {
-        int i = first + q * span.stride;
-#pragma unroll
-        for (int w = 0; w < words_in<T>; w++) {
-          words[q][w] = i < span.end ? peek(mailbox + i * words_in<T> + w) : u64(stamp) << 32;
-        }
+        if (first + q * hop < words) pairs[q] = peek(mailbox + first + q * hop);
       }
       bool arrived = true;
 #pragma unroll
       for (int q = 0; q < in_flight; q++) {
-#pragma unroll
-        for (int w = 0; w < words_in<T>; w++) {
-          arrived &= unsigned(words[q][w] >> 32) == stamp;
-          data[q][w] = unsigned(words[q][w]);
-        }
+        int w = first + q * hop;
+        arrived &= (w >= words) | (unsigned(pairs[q].even >> 32) == stamp);
+        arrived &= (w + 1 >= words) | (unsigned(pairs[q].odd >> 32) == stamp);
       }
       if (arrived) break;
     }
 #pragma unroll
     for (int q = 0; q < in_flight; q++) {
-      T value;
-      memcpy(&value, data[q], sizeof value);
-      if (first + q * span.stride < span.end) y[first + q * span.stride] = value;
+      int w = first + q * hop;
+      if (w < words) ((unsigned*)y)[w] = pairs[q].even;
+      if (w + 1 < words) ((unsigned*)y)[w + 1] = pairs[q].odd;
     }
   });
 }

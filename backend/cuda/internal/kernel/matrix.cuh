@@ -2,11 +2,11 @@
 #pragma once
 #include "hardware.cuh"
 
-template <class T, class Index = int>
+template <class T>
 struct Matrix {
   const T* values;    // row by row
   const int* starts;  // of the rows; null if dense
-  const Index* columns;
+  const int* columns;
   i64 cols;
 };
 
@@ -33,13 +33,21 @@ INLINE T strided_dot(const T* values, Column column, const T* x, int first, int 
   return sum;
 }
 
-// lane_dot returns one lane's part of the product of a row with x.
+template <class T>
+INLINE T dense_dot(const T* row, int cols, const T* x, int lane, int lanes) {
+  return strided_dot(row, [](int k) { return k; }, x, lane, cols, lanes);
+}
+
 template <class T, class Index>
-INLINE T lane_dot(const Matrix<T, Index>& m, int row, const T* x, int lane, int lanes) {
-  if (m.starts == nullptr) {
-    return strided_dot(m.values + row * m.cols, [](int k) { return k; }, x, lane, int(m.cols), lanes);
-  }
-  return strided_dot(m.values, [&](int k) { return m.columns[k]; }, x, m.starts[row] + lane, m.starts[row + 1], lanes);
+INLINE T sparse_dot(const T* values, const Index* columns, const int* start, const T* x, int lane, int lanes) {
+  return strided_dot(values, [&](int k) { return columns[k]; }, x, start[0] + lane, start[1], lanes);
+}
+
+// lane_dot returns one lane's part of the product of a row with x.
+template <class T>
+INLINE T lane_dot(const Matrix<T>& m, int row, const T* x, int lane, int lanes) {
+  if (m.starts) return sparse_dot(m.values, m.columns, m.starts + row, x, lane, lanes);
+  return dense_dot(m.values + row * m.cols, int(m.cols), x, lane, lanes);
 }
 
 // sum_lanes adds up groups of lanes, a power of two, within a warp. The whole warp calls it.

@@ -2,22 +2,20 @@ package kernel
 
 import "github.com/echodag/echodag/backend"
 
-// An Opcode says what an instruction does with its result y, its arguments x
-// and z, and its constants a and b.
+// An Opcode says how an instruction gets its result y from its arguments x, z
+// and c, and its constants a and b.
 type Opcode int32
 
-// The opcodes, in the order of opcode.cuh. Those after Product are elementwise,
+// The opcodes, in the order of opcode.cuh. Those from Copy on are elementwise,
 // and serve both Scan and MapRows.
 const (
 	Constant Opcode = iota // y is Data, from before the first step on
-	State                  // y is Data before the first step, and Next is y after the last
+	State                  // y is Data before the first step, and is stored after the last
+	Product                // y = f(W·x + z), or a·f(W·x + z) + b·c if there is a c
+	Receive                // y is the shares of all blocks in the mailbox
 	Load                   // y is this step's row of Data
-	Store                  // this step's row of Data is x
 	Pop                    // y is the oldest row of the ring x
 	Push                   // x replaces the oldest row of the ring y
-	Send                   // the block's share of x goes to the mailbox
-	Receive                // y is the shares of all blocks in the mailbox
-	Product                // y = W·x + z
 
 	Copy    // y = x
 	Scale   // y = a·x
@@ -45,3 +43,6 @@ func Func(f backend.Func) (code Opcode, ok bool) {
 	code, ok = funcs[f]
 	return code, ok
 }
+
+// IsFunc reports whether c is a function of x alone, which a Product can apply.
+func (c Opcode) IsFunc() bool { return c >= tanh }

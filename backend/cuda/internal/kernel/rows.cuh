@@ -22,7 +22,7 @@ template <class T>
 INLINE void map_rows(MapRows<T> p) {
   i64 r = thread_index() / p.width;
   int i = thread_index() - r * p.width;
-  if (r < p.rows) elementwise(p.code, {i, i + 1, 1}, p.y.row(r), p.x.row(r), p.z.row(r), T(p.a), T(p.b));
+  if (r < p.rows) p.y.row(r)[i] = elementwise<T>(p.code, p.x.row(r)[i], p.z.data ? p.z.row(r)[i] : 0, p.a, p.b);
 }
 
 template <class T>

@@ -28,10 +28,11 @@ const (
 	byShare           // the same, counted from the start of the block's share
 )
 
-func (op Op) use(r region, write bool, whole kernel.Flags) Op {
+// use records an access of op, and returns the offset of the operand.
+func (op *Op) use(r region, write bool, whole kernel.Flags) int32 {
 	a := access{r, write, byElement}
 	switch {
-	case op.Code == kernel.Product:
+	case op.Code == kernel.Product, op.Code == kernel.Receive:
 		a.pattern = anyThread
 	case op.Flags&kernel.Split != 0:
 		a.pattern = byShare
@@ -40,25 +41,11 @@ func (op Op) use(r region, write bool, whole kernel.Flags) Op {
 		op.Flags |= whole
 	}
 	op.accesses = append(op.accesses, a)
-	return op
+	return int32(r.offset)
 }
 
-// writing gives op its result.
-func (op Op) writing(y region) Op {
-	op.Y = int32(y.offset)
-	return op.use(y, true, kernel.WholeY)
-}
-
-// reading gives op its arguments: x, and perhaps z.
-func (op Op) reading(args ...region) Op {
-	op.X = int32(args[0].offset)
-	op = op.use(args[0], false, kernel.WholeX)
-	if len(args) > 1 {
-		op.Z = int32(args[1].offset)
-		op = op.use(args[1], false, kernel.WholeZ)
-	}
-	return op
-}
+func (op *Op) writes(y region) { op.Y = op.use(y, true, kernel.WholeY) }
+func (op *Op) reads(x region)  { op.X = op.use(x, false, kernel.WholeX) }
 
 // races reports whether one thread might write what another touches.
 func (a access) races(b access) bool {

@@ -14,7 +14,7 @@ const (
 func (j Job) cycles(s *Scan, products []product) float64 {
 	words := float64(j.Precision.Size() / 4)
 	warps := float64(s.Crews * s.Crew / kernel.Warp)
-	total := 0.0
+	total := float64(instructionCycles)
 	for i := s.Setup; i < len(s.Ops); i++ {
 		op := &s.Ops[i]
 		total += instructionCycles + warpCycles*warps
@@ -22,7 +22,7 @@ func (j Job) cycles(s *Scan, products []product) float64 {
 		switch op.Code {
 		case kernel.Product:
 		case kernel.Receive:
-			total += exchangeCycles + 500*float64(kernel.CeilDiv(n, 4*s.Crew)-1) + float64(n*s.Crews)*words/5
+			total += exchangeCycles + 500*float64(kernel.CeilDiv(n*int(words), 8*s.Crew)-1) + float64(n*s.Crews)*words/5
 		default:
 			total += float64(kernel.CeilDiv(n, s.Crew))*turnCycles + float64(n*s.Crews)/10
 		}
@@ -34,7 +34,7 @@ func (j Job) cycles(s *Scan, products []product) float64 {
 		if p.sparse {
 			entry *= 2
 		}
-		if p.Resident == 0 {
+		if p.Flags&kernel.Resident == 0 {
 			load, entry = 400, entry*2
 		}
 		total += float64(turns)*(100+30*float64(p.LogLanes)+float64(loads)*load) + float64(p.entries*s.Crews)*entry

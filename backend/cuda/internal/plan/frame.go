@@ -19,6 +19,8 @@ type place struct {
 	// end every offset counts from the start of the frame.
 	host, offset int
 	ring         int // the offset of a Delay's earlier values, if it has no host
+
+	fetched bool // an Input that its only reader takes from device memory
 }
 
 const noHost = -1
@@ -49,6 +51,7 @@ func newFrame(s *Step, team int) *frame {
 			f.lastRead[x] = max(f.lastRead[x], at)
 		}
 	}
+	f.markFetched()
 	f.markWhole()
 	f.markSplit()
 	f.shareDelays()
@@ -60,6 +63,18 @@ func newFrame(s *Step, team int) *frame {
 
 // wide reports whether v is worth splitting, and has a share for every block.
 func (f *frame) wide(v int) bool { return f.team > 1 && f.Nodes[v].Width >= max(narrow, f.team) }
+
+// markFetched marks the inputs that only serve as the z of a Product, whose
+// work then hides the wait for them.
+func (f *frame) markFetched() {
+	uses := f.uses()
+	for _, n := range f.Nodes {
+		if n.HasZ {
+			z := n.Args[1]
+			f.places[z].fetched = f.Nodes[z].Kind == Input && uses[z] == 1
+		}
+	}
+}
 
 // markWhole marks the values that every block needs all of.
 func (f *frame) markWhole() {
@@ -111,8 +126,10 @@ func (f *frame) shareDelays() {
 			continue
 		}
 		x := n.Args[0]
-		kind, read := f.Nodes[x].Kind, max(v, f.lastRead[v])
-		if !f.pinned[x] && (kind == Product && read < x || kind == Map && read <= x) {
+		arg, read := f.Nodes[x], max(v, f.lastRead[v])
+		// Only the x of a Product is read by other threads than write the result.
+		inPlace := arg.Kind == Map || f.places[x].exchanged() || arg.Kind == Product && arg.Args[0] != v
+		if !f.pinned[x] && (arg.Kind == Product || arg.Kind == Map) && (read < x || read == x && inPlace) {
 			whole := f.places[x].whole
 			f.places[v], f.pinned[x] = place{split: !whole, whole: whole, host: x}, true
 		}
@@ -154,9 +171,10 @@ func (f *frame) shareMaps() {
 
 func (f *frame) allot() {
 	for v, n := range f.Nodes {
-		if p := &f.places[v]; p.host == noHost {
+		if p := &f.places[v]; p.host == noHost && !p.fetched {
 			p.offset = f.reserve(f.extent(v))
-			if n.Kind == Delay {
+			// A ring of one row can be the value itself, unless the end of the step reads that.
+			if p.ring = p.offset; n.Kind == Delay && (n.Lag > 1 || f.lastRead[v] == len(f.Nodes)) {
 				p.ring = f.reserve(n.Lag * f.extent(v))
 			}
 		}

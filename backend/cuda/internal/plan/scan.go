@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
 
 	"github.com/echodag/echodag/backend"
@@ -102,6 +101,9 @@ type product struct {
 func (j Job) product(op *Op, shape Shape) product {
 	m := j.Matrices[op.Node]
 	p := product{Op: op, rows: shape.share(op), sparse: m.Sparse()}
+	if p.sparse {
+		op.Flags |= kernel.Sparse
+	}
 	switch {
 	case !p.sparse:
 		p.entries = p.rows * m.Cols
@@ -133,13 +135,11 @@ func (j Job) settle(s *Scan, p product) {
 		end = columns + 2*p.entries
 	}
 	if end <= j.GPU.SharedBytes {
-		p.ValuesAt, p.StartsAt, p.ColumnsAt, p.Resident = int32(values), int32(starts), int32(columns), 1
+		p.ValuesAt, p.StartsAt, p.ColumnsAt = int32(values), int32(starts), int32(columns)
+		p.Flags |= kernel.Resident
 		s.SharedBytes = end
 	}
 }
-
-// LogCrew returns log₂ of s.Crew.
-func (s Shape) LogCrew() int { return bits.TrailingZeros(uint(s.Crew)) }
 
 // Best returns the scan that is likely fastest, or nil if none fits or a launch
 // for each node at each step is likely faster.

@@ -14,7 +14,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/cuda/internal/kernel"
@@ -29,15 +28,15 @@ const (
 	Vector
 	Delay
 	Concat
-	Product // y = W·x, plus z if there is a second argument
-	Map     // y[i] follows from x[i] and z[i], by the opcode
+	Product // y = a·f(W·x + z) + b·c, where z and b·c may be absent, and then a is 1
+	Map     // y[i] = f(x[i], z[i], a, b)
 )
 
 // A Node is one or more ops of a program.
 type Node struct {
 	Kind  Kind
 	Width int
-	Args  []int // x, then z
+	Args  []int // those of x, z and c that it has
 
 	Index int // a slot of the call
 	Lag   int
@@ -45,8 +44,9 @@ type Node struct {
 	// A Product uses Selection if it has one, else the weights at Index.
 	Selection  *backend.Matrix
 	Transposed bool
+	HasZ, HasC bool
 
-	Code kernel.Opcode
+	Code kernel.Opcode // f
 	A, B float64
 }
 
@@ -61,24 +61,13 @@ type Step struct {
 // an output nor a state depends on.
 func Lower(p *backend.Program) (*Step, error) {
 	s := &Step{Nodes: make([]Node, len(p.Ops)), Outputs: indices(p.Outputs), Reverse: p.Reverse}
-	uses := make([]int, len(p.Ops))
-	for _, v := range p.Outputs {
-		uses[v]++
-	}
 	for i, op := range p.Ops {
 		var err error
 		if s.Nodes[i], err = translate(p, op); err != nil {
 			return nil, err
 		}
-		for _, v := range op.Args {
-			uses[v]++
-		}
 	}
-	for i, op := range p.Ops {
-		if op.Code == backend.Add {
-			s.Nodes[i] = s.fuseSum(s.Nodes[i], uses)
-		}
-	}
+	s.fuse()
 	s.prune()
 	return s, nil
 }
@@ -93,7 +82,7 @@ func indices(values []backend.Value) []int {
 
 // translate is the rule for each primitive.
 func translate(p *backend.Program, op backend.Op) (Node, error) {
-	n := Node{Kind: Map, Width: op.Width, Args: indices(op.Args), Index: op.Index}
+	n := Node{Kind: Map, Code: kernel.Copy, Width: op.Width, Args: indices(op.Args), Index: op.Index}
 	switch op.Code {
 	case backend.Input:
 		n.Kind = Input
@@ -133,54 +122,4 @@ func selection(columns []int, cols int) *backend.Matrix {
 		m.Values, m.Columns, m.RowStart = append(m.Values, 1), append(m.Columns, int32(j)), append(m.RowStart, int32(i+1))
 	}
 	return m
-}
-
-// fuseSum folds into x + z a product that nothing else reads, or else the
-// factors of its terms.
-func (s *Step) fuseSum(sum Node, uses []int) Node {
-	for k, v := range slices.Backward(sum.Args) {
-		if n := s.Nodes[v]; n.Kind == Product && len(n.Args) == 1 && uses[v] == 1 {
-			n.Args = []int{n.Args[0], sum.Args[1-k]}
-			return n
-		}
-	}
-	for k, factor := range []*float64{&sum.A, &sum.B} {
-		if n := s.Nodes[sum.Args[k]]; n.Kind == Map && n.Code == kernel.Scale {
-			sum.Args[k], *factor = n.Args[0], n.A
-		}
-	}
-	return sum
-}
-
-func (s *Step) prune() {
-	live := make([]bool, len(s.Nodes))
-	queue := slices.Clone(s.Outputs)
-	for v, n := range s.Nodes {
-		if n.Kind == Delay {
-			queue = append(queue, v)
-		}
-	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		if v := queue[0]; !live[v] {
-			live[v] = true
-			queue = append(queue, s.Nodes[v].Args...)
-		}
-	}
-	var kept []Node
-	place := make([]int, len(s.Nodes))
-	for v, n := range s.Nodes {
-		if live[v] {
-			place[v], kept = len(kept), append(kept, n)
-		}
-	}
-	renumber := func(list []int) {
-		for i, v := range list {
-			list[i] = place[v]
-		}
-	}
-	for _, n := range kept {
-		renumber(n.Args)
-	}
-	renumber(s.Outputs)
-	s.Nodes = kept
 }

@@ -11,7 +11,8 @@ import (
 type Op struct {
 	kernel.Instruction
 	Node   int // the node that it serves
-	Output int // the output of a Store
+	Source int // the node whose values are its Data
+	Output int // the output that is its Out
 
 	accesses []access
 }
@@ -28,40 +29,51 @@ type table struct {
 func newTable(s *Step, p backend.Precision, team int) *table {
 	t := &table{frame: newFrame(s, team), precision: p}
 	for v := range s.Nodes {
-		t.compute(v)
-		if t.places[v].exchanged() {
-			t.send(v)
-		}
+		var outputs []int
 		for i, x := range s.Outputs {
 			if x == v {
-				op := t.op(kernel.Store, v)
-				op.Output = i
-				t.emit(op.reading(t.value(v)))
+				outputs = append(outputs, i)
 			}
 		}
+		if op, ok := t.compute(v); ok {
+			outputs = t.deliver(op, outputs)
+		}
+		for _, i := range outputs {
+			t.receive(v)
+			op := t.op(kernel.Copy, v)
+			op.reads(t.value(v))
+			op.Flags, op.Output = op.Flags|kernel.Store, i
+			t.body = append(t.body, op)
+		}
 	}
-	t.emit(t.pending...)
+	t.body = append(t.body, t.pending...)
 	for v, n := range s.Nodes {
 		if n.Kind == Delay && t.places[v].host == noHost {
-			t.emit(t.op(kernel.Push, v).writing(t.ring(v)).reading(t.value(n.Args[0])))
+			t.move(t.op(kernel.Push, v), t.ring(v), t.value(n.Args[0]))
 		}
 	}
 	placeBarriers(t.body)
 	return t
 }
 
-func (t *table) emit(ops ...Op) { t.body = append(t.body, ops...) }
-
 // op returns an instruction for node v, with no operands.
 func (t *table) op(code kernel.Opcode, v int) Op {
 	n := t.Nodes[v]
-	op := Op{Node: v, Instruction: kernel.Instruction{
-		Code: code, Width: int32(n.Width), Lag: int32(n.Lag), Z: kernel.Absent,
+	op := Op{Node: v, Source: v, Instruction: kernel.Instruction{
+		Code: code, Func: n.Code, Width: int32(n.Width), Lag: int32(n.Lag),
+		Y: kernel.Absent, Z: kernel.Absent, C: kernel.Absent,
 		A: kernel.ScalarOf(t.precision, n.A), B: kernel.ScalarOf(t.precision, n.B),
 	}}
 	if t.places[v].split {
 		op.Flags = kernel.Split
 	}
+	return op
+}
+
+// whole is op for an instruction that covers all of v in every block.
+func (t *table) whole(code kernel.Opcode, v int) Op {
+	op := t.op(code, v)
+	op.Flags &^= kernel.Split
 	return op
 }
 
@@ -73,65 +85,109 @@ func (t *table) ring(v int) region {
 	return region{t.places[v].ring, t.Nodes[v].Lag * t.extent(v), t.places[v].whole}
 }
 
-func (t *table) compute(v int) {
-	n, y := t.Nodes[v], t.value(v)
-	var args []region
-	for k, x := range n.Args {
-		args = append(args, t.value(x))
-		if n.Kind != Delay && (!t.places[v].split || n.Kind == Product && k == 0) {
+// move adds op, which takes x to y.
+func (t *table) move(op Op, y, x region) {
+	op.writes(y)
+	op.reads(x)
+	t.body = append(t.body, op)
+}
+
+// compute adds what node v needs, except for the instruction that yields its
+// value. It returns that, if there is one.
+func (t *table) compute(v int) (op Op, ok bool) {
+	n, p := t.Nodes[v], t.places[v]
+	if n.Kind != Delay {
+		for _, x := range n.Args {
 			t.receive(x)
 		}
 	}
 	switch n.Kind {
 	case Input:
-		t.emit(t.op(kernel.Load, v).writing(y))
+		return t.op(kernel.Load, v), !p.fetched
 	case Vector:
-		t.setup = append(t.setup, t.op(kernel.Constant, v).writing(y))
+		op = t.op(kernel.Constant, v)
+		op.writes(t.value(v))
+		t.setup = append(t.setup, op)
 	case Delay:
-		state := y
-		if t.places[v].host == noHost {
-			state = t.ring(v)
-			t.emit(t.op(kernel.Pop, v).writing(y).reading(state))
-		}
-		t.setup = append(t.setup, t.op(kernel.State, v).writing(state))
+		return t.delay(v)
 	case Concat:
-		for k, x := range n.Args {
-			if y.size = args[k].size; y != args[k] {
-				t.emit(t.whole(kernel.Copy, x).writing(y).reading(args[k]))
+		y := t.value(v)
+		for _, x := range n.Args {
+			if y.size = t.Nodes[x].Width; y != t.value(x) {
+				t.move(t.whole(kernel.Copy, x), y, t.value(x))
 			}
 			y.offset += y.size
 		}
 	case Product:
-		op := t.op(kernel.Product, v).writing(y).reading(args...)
-		op.Flags &^= kernel.WholeX // every row reads x from its start
-		op.Partials = int32(t.reserve(kernel.MaxThreads / kernel.Warp))
-		t.emit(op)
+		return t.product(v), true
 	case Map:
-		t.emit(t.op(n.Code, v).writing(y).reading(args...))
+		op = t.op(n.Code, v)
+		if op.reads(t.value(n.Args[0])); len(n.Args) > 1 {
+			op.Z = op.use(t.value(n.Args[1]), false, kernel.WholeZ)
+		}
+		return op, true
 	}
+	return Op{}, false
 }
 
-// whole is op for an instruction that covers all of v in every block.
-func (t *table) whole(code kernel.Opcode, v int) Op {
-	op := t.op(code, v)
-	op.Flags &^= kernel.Split
+func (t *table) delay(v int) (pop Op, ok bool) {
+	p, rows := t.places[v], t.value(v)
+	if ok = p.host == noHost && p.ring != p.offset; ok {
+		rows = t.ring(v)
+	}
+	state, pop := t.op(kernel.State, v), t.op(kernel.Pop, v)
+	state.Flags |= kernel.Store
+	state.writes(rows)
+	t.setup = append(t.setup, state)
+	pop.reads(rows)
+	return pop, ok
+}
+
+func (t *table) product(v int) Op {
+	n, op := t.Nodes[v], t.op(kernel.Product, v)
+	op.X = op.use(t.value(n.Args[0]), false, 0) // every row reads x from its start
+	op.Partials = int32(t.reserve(kernel.MaxThreads / kernel.Warp))
+	switch {
+	case !n.HasZ:
+	case t.places[n.Args[1]].fetched:
+		op.Flags, op.Source = op.Flags|kernel.Fetch, n.Args[1]
+	default:
+		op.Z = op.use(t.value(n.Args[1]), false, kernel.WholeZ)
+	}
+	if n.HasC {
+		op.C = op.use(t.value(n.Args[len(n.Args)-1]), false, kernel.WholeC)
+	}
 	return op
 }
 
-// send starts the exchange of v. Its end is put off, so that other work and
-// other exchanges fill the wait.
-func (t *table) send(v int) {
-	send, receive := t.op(kernel.Send, v).reading(t.value(v)), t.whole(kernel.Receive, v).writing(t.value(v))
-	send.Mailbox, receive.Mailbox = int32(t.mailboxWords), int32(t.mailboxWords)
-	t.mailboxWords += kernel.MailboxWords(t.precision, t.Nodes[v].Width)
-	t.emit(send)
-	t.pending = append(t.pending, receive)
+// deliver adds op, with the places that its result goes to. It returns the
+// outputs that are yet to be stored.
+func (t *table) deliver(op Op, outputs []int) []int {
+	v := op.Node
+	if t.places[v].exchanged() {
+		// The Receive is put off, so that other work and other exchanges fill the wait.
+		receive := t.whole(kernel.Receive, v)
+		receive.writes(t.value(v))
+		op.Flags |= kernel.Send
+		op.Mailbox, receive.Mailbox = int32(t.mailboxWords), int32(t.mailboxWords)
+		// A block must have read all of one step's mailbox before it sends the next.
+		op.use(t.value(v), false, 0)
+		t.mailboxWords += kernel.MailboxWords(t.precision, t.Nodes[v].Width)
+		t.pending = append(t.pending, receive)
+	} else {
+		op.writes(t.value(v))
+	}
+	if len(outputs) > 0 {
+		op.Flags, op.Output, outputs = op.Flags|kernel.Store, outputs[0], outputs[1:]
+	}
+	t.body = append(t.body, op)
+	return outputs
 }
 
 // receive ends the exchange of v, if one is under way.
 func (t *table) receive(v int) {
 	if i := slices.IndexFunc(t.pending, func(op Op) bool { return op.Node == v }); i >= 0 {
-		t.emit(t.pending[i])
+		t.body = append(t.body, t.pending[i])
 		t.pending = slices.Delete(t.pending, i, i+1)
 	}
 }

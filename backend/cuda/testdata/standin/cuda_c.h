@@ -9,6 +9,8 @@
 #define __align__(n) __attribute__((aligned(n)))
 #define __shared__ static  // blocks that use it run one at a time
 
+#include "hardware.cuh"
+
 using std::min;
 
 inline void __syncthreads() { Grid::current->meet(Grid::current->fiber->block->barrier); }
@@ -30,7 +32,12 @@ T __shfl_xor_sync(unsigned mask, T v, int bits) {
 
 inline char* dynamic_shared() { return Grid::current->fiber->block->shared.data(); }
 
-inline void post(unsigned long long* p, unsigned long long word) { *p = word, Grid::current->events++; }
-inline unsigned long long peek(const unsigned long long* p) { return *(const volatile unsigned long long*)p; }
+inline void post(u64* p, u64 word) { *p = word, Grid::current->events++; }
+
+inline Pair peek(const volatile u64* p) {
+  if (uintptr_t(p) % sizeof(Pair)) __builtin_trap();
+  return {p[0], p[1]};
+}
+
 inline void spin() { Grid::current->yield(); }
 inline void prefetch(const void*) {}
