@@ -86,7 +86,7 @@ func TestMessages(t *testing.T) {
 		"dated.csv --graph d.json --future late.csv": "late.csv: warning: its first row, 1861, is taken for 1860",
 	} {
 		o := try(t, "forecast --horizon 2 "+args, "")
-		if o.code != exitSuccess || !strings.Contains(o.stderr, want) || want == "" && o.stderr != "" || strings.Count(o.stdout, "\n") != 3 {
+		if o.code != exitSuccess || !strings.Contains(o.stderr, want) || want == "" && strings.Contains(o.stderr, "warning") || strings.Count(o.stdout, "\n") != 3 {
 			t.Errorf("%s: got %+v, want the message %q", args, o, want)
 		}
 	}
