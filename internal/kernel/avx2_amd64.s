@@ -491,7 +491,7 @@ while2:
 	VBROADCASTSD f64_4034000000000000<>+0(SB), Y2
 	VMINPD       Y0, Y2, Y0
 	VMINPD       Y1, Y2, Y1
-	VBROADCASTSD f64_3fe4000000000000<>+0(SB), Y2
+	VBROADCASTSD f64_3fe6000000000000<>+0(SB), Y2
 	VCMPPD       $0x11, Y0, Y2, Y3
 	VCMPPD       $0x11, Y1, Y2, Y2
 	VXORPD       Y4, Y4, Y4
@@ -591,7 +591,7 @@ while4:
 	VANDPD       Y1, Y0, Y0
 	VBROADCASTSD f64_4034000000000000<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
-	VBROADCASTSD f64_3fe4000000000000<>+0(SB), Y1
+	VBROADCASTSD f64_3fe6000000000000<>+0(SB), Y1
 	VCMPPD       $0x11, Y0, Y1, Y1
 	VXORPD       Y2, Y2, Y2
 	VBLENDVPD    Y1, Y0, Y2, Y1
@@ -658,7 +658,7 @@ less3:
 	VANDPD       Y2, Y1, Y1
 	VBROADCASTSD f64_4034000000000000<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
-	VBROADCASTSD f64_3fe4000000000000<>+0(SB), Y2
+	VBROADCASTSD f64_3fe6000000000000<>+0(SB), Y2
 	VCMPPD       $0x11, Y1, Y2, Y2
 	VXORPD       Y3, Y3, Y3
 	VBLENDVPD    Y2, Y1, Y3, Y2
@@ -719,8 +719,8 @@ GLOBL f64_7fffffffffffffff<>(SB), RODATA|NOPTR, $8
 DATA f64_4034000000000000<>+0(SB)/8, $0x4034000000000000
 GLOBL f64_4034000000000000<>(SB), RODATA|NOPTR, $8
 
-DATA f64_3fe4000000000000<>+0(SB)/8, $0x3fe4000000000000
-GLOBL f64_3fe4000000000000<>(SB), RODATA|NOPTR, $8
+DATA f64_3fe6000000000000<>+0(SB)/8, $0x3fe6000000000000
+GLOBL f64_3fe6000000000000<>(SB), RODATA|NOPTR, $8
 
 DATA f64_43380000000003ff<>+0(SB)/8, $0x43380000000003ff
 GLOBL f64_43380000000003ff<>(SB), RODATA|NOPTR, $8
@@ -1754,75 +1754,17 @@ less19:
 	RET
 
 // func denseVecAVX2F64(y []float64, panels []float64, x []float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·denseVecAVX2F64(SB), NOSPLIT, $0-72
 	MOVQ   y_base+0(FP), AX
 	MOVQ   y_len+8(FP), CX
 	MOVQ   panels_base+24(FP), DX
 	MOVQ   x_len+56(FP), BX
 	IMUL3Q $0x00000060, BX, BX
-	LEAQ   (BX)(BX*2), SI
-	CMPQ   CX, $+48
+	CMPQ   CX, $+24
 	JL     less1
 
 while2:
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	VXORPD Y4, Y4, Y4
-	VXORPD Y5, Y5, Y5
-	VXORPD Y6, Y6, Y6
-	VXORPD Y7, Y7, Y7
-	VXORPD Y8, Y8, Y8
-	VXORPD Y9, Y9, Y9
-	VXORPD Y10, Y10, Y10
-	VXORPD Y11, Y11, Y11
-	MOVQ   x_base+48(FP), DI
-	MOVQ   DX, R8
-	MOVQ   x_len+56(FP), R9
-
-repeat3:
-	VBROADCASTSD (DI), Y12
-	VFMADD231PD  (R8), Y12, Y0
-	VFMADD231PD  32(R8), Y12, Y1
-	VFMADD231PD  64(R8), Y12, Y2
-	VFMADD231PD  (R8)(BX*1), Y12, Y3
-	VFMADD231PD  32(R8)(BX*1), Y12, Y4
-	VFMADD231PD  64(R8)(BX*1), Y12, Y5
-	VFMADD231PD  (R8)(BX*2), Y12, Y6
-	VFMADD231PD  32(R8)(BX*2), Y12, Y7
-	VFMADD231PD  64(R8)(BX*2), Y12, Y8
-	VFMADD231PD  (R8)(SI*1), Y12, Y9
-	VFMADD231PD  32(R8)(SI*1), Y12, Y10
-	VFMADD231PD  64(R8)(SI*1), Y12, Y11
-	ADDQ         $+8, DI
-	ADDQ         $+96, R8
-	DECQ         R9
-	JNZ          repeat3
-	VMOVUPD      Y0, (AX)
-	VMOVUPD      Y1, 32(AX)
-	VMOVUPD      Y2, 64(AX)
-	VMOVUPD      Y3, 96(AX)
-	VMOVUPD      Y4, 128(AX)
-	VMOVUPD      Y5, 160(AX)
-	VMOVUPD      Y6, 192(AX)
-	VMOVUPD      Y7, 224(AX)
-	VMOVUPD      Y8, 256(AX)
-	VMOVUPD      Y9, 288(AX)
-	VMOVUPD      Y10, 320(AX)
-	VMOVUPD      Y11, 352(AX)
-	ADDQ         $+384, AX
-	LEAQ         (DX)(BX*4), DX
-	SUBQ         $+48, CX
-	CMPQ         CX, $+48
-	JGE          while2
-
-less1:
-	CMPQ CX, $+24
-	JL   less4
-
-while5:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1833,18 +1775,22 @@ while5:
 	MOVQ   DX, DI
 	MOVQ   x_len+56(FP), R8
 
-repeat6:
+repeat3:
 	VBROADCASTSD (SI), Y6
+	PREFETCHT0   512(DI)
+	PREFETCHT0   576(DI)
 	VFMADD231PD  (DI), Y6, Y0
 	VFMADD231PD  32(DI), Y6, Y1
 	VFMADD231PD  64(DI), Y6, Y2
+	PREFETCHT0   512(DI)(BX*1)
+	PREFETCHT0   576(DI)(BX*1)
 	VFMADD231PD  (DI)(BX*1), Y6, Y3
 	VFMADD231PD  32(DI)(BX*1), Y6, Y4
 	VFMADD231PD  64(DI)(BX*1), Y6, Y5
 	ADDQ         $+8, SI
 	ADDQ         $+96, DI
 	DECQ         R8
-	JNZ          repeat6
+	JNZ          repeat3
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
@@ -1855,13 +1801,13 @@ repeat6:
 	LEAQ         (DX)(BX*2), DX
 	SUBQ         $+24, CX
 	CMPQ         CX, $+24
-	JGE          while5
+	JGE          while2
 
-less4:
+less1:
 	CMPQ CX, $+12
-	JL   less7
+	JL   less4
 
-while8:
+while5:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1869,15 +1815,17 @@ while8:
 	MOVQ   DX, DI
 	MOVQ   x_len+56(FP), R8
 
-repeat9:
+repeat6:
 	VBROADCASTSD (SI), Y3
+	PREFETCHT0   512(DI)
+	PREFETCHT0   576(DI)
 	VFMADD231PD  (DI), Y3, Y0
 	VFMADD231PD  32(DI), Y3, Y1
 	VFMADD231PD  64(DI), Y3, Y2
 	ADDQ         $+8, SI
 	ADDQ         $+96, DI
 	DECQ         R8
-	JNZ          repeat9
+	JNZ          repeat6
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, 64(AX)
@@ -1885,26 +1833,28 @@ repeat9:
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+12, CX
 	CMPQ         CX, $+12
-	JGE          while8
+	JGE          while5
 
-less7:
+less4:
 	CMPQ   CX, $+1
-	JL     less10
+	JL     less7
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	MOVQ   x_base+48(FP), BX
 	MOVQ   x_len+56(FP), SI
 
-repeat11:
+repeat8:
 	VBROADCASTSD (BX), Y3
+	PREFETCHT0   512(DX)
+	PREFETCHT0   576(DX)
 	VFMADD231PD  (DX), Y3, Y0
 	VFMADD231PD  32(DX), Y3, Y1
 	VFMADD231PD  64(DX), Y3, Y2
 	ADDQ         $+8, BX
 	ADDQ         $+96, DX
 	DECQ         SI
-	JNZ          repeat11
+	JNZ          repeat8
 	VMOVQ        CX, X3
 	VPBROADCASTQ X3, Y3
 	VPCMPGTQ     f64_places<>+0(SB), Y3, Y3
@@ -1918,7 +1868,7 @@ repeat11:
 	VPCMPGTQ     f64_places<>+64(SB), Y0, Y0
 	VMASKMOVPD   Y2, Y0, 64(AX)
 
-less10:
+less7:
 	VZEROUPPER
 	RET
 
@@ -2671,7 +2621,7 @@ while2:
 	VBROADCASTSS f32_41a00000<>+0(SB), Y2
 	VMINPS       Y0, Y2, Y0
 	VMINPS       Y1, Y2, Y1
-	VBROADCASTSS f32_3f200000<>+0(SB), Y2
+	VBROADCASTSS f32_3f300000<>+0(SB), Y2
 	VCMPPS       $0x11, Y0, Y2, Y3
 	VCMPPS       $0x11, Y1, Y2, Y2
 	VXORPS       Y4, Y4, Y4
@@ -2759,7 +2709,7 @@ while4:
 	VANDPS       Y1, Y0, Y0
 	VBROADCASTSS f32_41a00000<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
-	VBROADCASTSS f32_3f200000<>+0(SB), Y1
+	VBROADCASTSS f32_3f300000<>+0(SB), Y1
 	VCMPPS       $0x11, Y0, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VBLENDVPS    Y1, Y0, Y2, Y1
@@ -2818,7 +2768,7 @@ less3:
 	VANDPS       Y2, Y1, Y1
 	VBROADCASTSS f32_41a00000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VBROADCASTSS f32_3f200000<>+0(SB), Y2
+	VBROADCASTSS f32_3f300000<>+0(SB), Y2
 	VCMPPS       $0x11, Y1, Y2, Y2
 	VXORPS       Y3, Y3, Y3
 	VBLENDVPS    Y2, Y1, Y3, Y2
@@ -2871,8 +2821,8 @@ GLOBL f32_7fffffff<>(SB), RODATA|NOPTR, $4
 DATA f32_41a00000<>+0(SB)/4, $0x41a00000
 GLOBL f32_41a00000<>(SB), RODATA|NOPTR, $4
 
-DATA f32_3f200000<>+0(SB)/4, $0x3f200000
-GLOBL f32_3f200000<>(SB), RODATA|NOPTR, $4
+DATA f32_3f300000<>+0(SB)/4, $0x3f300000
+GLOBL f32_3f300000<>(SB), RODATA|NOPTR, $4
 
 DATA f32_4b40007f<>+0(SB)/4, $0x4b40007f
 GLOBL f32_4b40007f<>(SB), RODATA|NOPTR, $4
@@ -3870,75 +3820,17 @@ less19:
 	RET
 
 // func denseVecAVX2F32(y []float32, panels []float32, x []float32)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·denseVecAVX2F32(SB), NOSPLIT, $0-72
 	MOVQ   y_base+0(FP), AX
 	MOVQ   y_len+8(FP), CX
 	MOVQ   panels_base+24(FP), DX
 	MOVQ   x_len+56(FP), BX
 	IMUL3Q $0x00000060, BX, BX
-	LEAQ   (BX)(BX*2), SI
-	CMPQ   CX, $+96
+	CMPQ   CX, $+48
 	JL     less1
 
 while2:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	MOVQ   x_base+48(FP), DI
-	MOVQ   DX, R8
-	MOVQ   x_len+56(FP), R9
-
-repeat3:
-	VBROADCASTSS (DI), Y12
-	VFMADD231PS  (R8), Y12, Y0
-	VFMADD231PS  32(R8), Y12, Y1
-	VFMADD231PS  64(R8), Y12, Y2
-	VFMADD231PS  (R8)(BX*1), Y12, Y3
-	VFMADD231PS  32(R8)(BX*1), Y12, Y4
-	VFMADD231PS  64(R8)(BX*1), Y12, Y5
-	VFMADD231PS  (R8)(BX*2), Y12, Y6
-	VFMADD231PS  32(R8)(BX*2), Y12, Y7
-	VFMADD231PS  64(R8)(BX*2), Y12, Y8
-	VFMADD231PS  (R8)(SI*1), Y12, Y9
-	VFMADD231PS  32(R8)(SI*1), Y12, Y10
-	VFMADD231PS  64(R8)(SI*1), Y12, Y11
-	ADDQ         $+4, DI
-	ADDQ         $+96, R8
-	DECQ         R9
-	JNZ          repeat3
-	VMOVUPS      Y0, (AX)
-	VMOVUPS      Y1, 32(AX)
-	VMOVUPS      Y2, 64(AX)
-	VMOVUPS      Y3, 96(AX)
-	VMOVUPS      Y4, 128(AX)
-	VMOVUPS      Y5, 160(AX)
-	VMOVUPS      Y6, 192(AX)
-	VMOVUPS      Y7, 224(AX)
-	VMOVUPS      Y8, 256(AX)
-	VMOVUPS      Y9, 288(AX)
-	VMOVUPS      Y10, 320(AX)
-	VMOVUPS      Y11, 352(AX)
-	ADDQ         $+384, AX
-	LEAQ         (DX)(BX*4), DX
-	SUBQ         $+96, CX
-	CMPQ         CX, $+96
-	JGE          while2
-
-less1:
-	CMPQ CX, $+48
-	JL   less4
-
-while5:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -3949,18 +3841,22 @@ while5:
 	MOVQ   DX, DI
 	MOVQ   x_len+56(FP), R8
 
-repeat6:
+repeat3:
 	VBROADCASTSS (SI), Y6
+	PREFETCHT0   512(DI)
+	PREFETCHT0   576(DI)
 	VFMADD231PS  (DI), Y6, Y0
 	VFMADD231PS  32(DI), Y6, Y1
 	VFMADD231PS  64(DI), Y6, Y2
+	PREFETCHT0   512(DI)(BX*1)
+	PREFETCHT0   576(DI)(BX*1)
 	VFMADD231PS  (DI)(BX*1), Y6, Y3
 	VFMADD231PS  32(DI)(BX*1), Y6, Y4
 	VFMADD231PS  64(DI)(BX*1), Y6, Y5
 	ADDQ         $+4, SI
 	ADDQ         $+96, DI
 	DECQ         R8
-	JNZ          repeat6
+	JNZ          repeat3
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
@@ -3971,13 +3867,13 @@ repeat6:
 	LEAQ         (DX)(BX*2), DX
 	SUBQ         $+48, CX
 	CMPQ         CX, $+48
-	JGE          while5
+	JGE          while2
 
-less4:
+less1:
 	CMPQ CX, $+24
-	JL   less7
+	JL   less4
 
-while8:
+while5:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -3985,15 +3881,17 @@ while8:
 	MOVQ   DX, DI
 	MOVQ   x_len+56(FP), R8
 
-repeat9:
+repeat6:
 	VBROADCASTSS (SI), Y3
+	PREFETCHT0   512(DI)
+	PREFETCHT0   576(DI)
 	VFMADD231PS  (DI), Y3, Y0
 	VFMADD231PS  32(DI), Y3, Y1
 	VFMADD231PS  64(DI), Y3, Y2
 	ADDQ         $+4, SI
 	ADDQ         $+96, DI
 	DECQ         R8
-	JNZ          repeat9
+	JNZ          repeat6
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
@@ -4001,26 +3899,28 @@ repeat9:
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+24, CX
 	CMPQ         CX, $+24
-	JGE          while8
+	JGE          while5
 
-less7:
+less4:
 	CMPQ   CX, $+1
-	JL     less10
+	JL     less7
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	MOVQ   x_base+48(FP), BX
 	MOVQ   x_len+56(FP), SI
 
-repeat11:
+repeat8:
 	VBROADCASTSS (BX), Y3
+	PREFETCHT0   512(DX)
+	PREFETCHT0   576(DX)
 	VFMADD231PS  (DX), Y3, Y0
 	VFMADD231PS  32(DX), Y3, Y1
 	VFMADD231PS  64(DX), Y3, Y2
 	ADDQ         $+4, BX
 	ADDQ         $+96, DX
 	DECQ         SI
-	JNZ          repeat11
+	JNZ          repeat8
 	VMOVQ        CX, X3
 	VPBROADCASTD X3, Y3
 	VPCMPGTD     f32_places<>+0(SB), Y3, Y3
@@ -4034,7 +3934,7 @@ repeat11:
 	VPCMPGTD     f32_places<>+64(SB), Y0, Y0
 	VMASKMOVPS   Y2, Y0, 64(AX)
 
-less10:
+less7:
 	VZEROUPPER
 	RET
 

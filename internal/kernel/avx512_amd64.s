@@ -512,7 +512,7 @@ while2:
 	VMINPD       Z0, Z3, Z0
 	VMINPD       Z1, Z3, Z1
 	VMINPD       Z2, Z3, Z2
-	VBROADCASTSD f64_3fe4000000000000<>+0(SB), Z3
+	VBROADCASTSD f64_3fe6000000000000<>+0(SB), Z3
 	VCMPPD       $0x11, Z0, Z3, K1
 	VCMPPD       $0x11, Z1, Z3, K2
 	VCMPPD       $0x11, Z2, Z3, K3
@@ -658,7 +658,7 @@ while4:
 	VANDPD       Z1, Z0, Z0
 	VBROADCASTSD f64_4034000000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
-	VBROADCASTSD f64_3fe4000000000000<>+0(SB), Z1
+	VBROADCASTSD f64_3fe6000000000000<>+0(SB), Z1
 	VCMPPD       $0x11, Z0, Z1, K1
 	VXORPD       Z1, Z1, Z1
 	VMOVUPD      Z1, Z1
@@ -729,7 +729,7 @@ less3:
 	VANDPD       Z1, Z0, Z0
 	VBROADCASTSD f64_4034000000000000<>+0(SB), Z1
 	VMINPD       Z0, Z1, Z0
-	VBROADCASTSD f64_3fe4000000000000<>+0(SB), Z1
+	VBROADCASTSD f64_3fe6000000000000<>+0(SB), Z1
 	VCMPPD       $0x11, Z0, Z1, K2
 	VXORPD       Z1, Z1, Z1
 	VMOVUPD      Z1, Z1
@@ -794,8 +794,8 @@ GLOBL f64_7fffffffffffffff<>(SB), RODATA|NOPTR, $8
 DATA f64_4034000000000000<>+0(SB)/8, $0x4034000000000000
 GLOBL f64_4034000000000000<>(SB), RODATA|NOPTR, $8
 
-DATA f64_3fe4000000000000<>+0(SB)/8, $0x3fe4000000000000
-GLOBL f64_3fe4000000000000<>(SB), RODATA|NOPTR, $8
+DATA f64_3fe6000000000000<>+0(SB)/8, $0x3fe6000000000000
+GLOBL f64_3fe6000000000000<>(SB), RODATA|NOPTR, $8
 
 DATA f64_43380000000003ff<>+0(SB)/8, $0x43380000000003ff
 GLOBL f64_43380000000003ff<>(SB), RODATA|NOPTR, $8
@@ -2393,75 +2393,17 @@ less28:
 	RET
 
 // func denseVecAVX512F64(y []float64, panels []float64, x []float64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·denseVecAVX512F64(SB), NOSPLIT, $0-72
 	MOVQ   y_base+0(FP), AX
 	MOVQ   y_len+8(FP), CX
 	MOVQ   panels_base+24(FP), DX
 	MOVQ   x_len+56(FP), BX
 	IMUL3Q $0x000000c0, BX, BX
-	LEAQ   (BX)(BX*2), SI
-	CMPQ   CX, $+96
+	CMPQ   CX, $+48
 	JL     less1
 
 while2:
-	VXORPD Z0, Z0, Z0
-	VXORPD Z1, Z1, Z1
-	VXORPD Z2, Z2, Z2
-	VXORPD Z3, Z3, Z3
-	VXORPD Z4, Z4, Z4
-	VXORPD Z5, Z5, Z5
-	VXORPD Z6, Z6, Z6
-	VXORPD Z7, Z7, Z7
-	VXORPD Z8, Z8, Z8
-	VXORPD Z9, Z9, Z9
-	VXORPD Z10, Z10, Z10
-	VXORPD Z11, Z11, Z11
-	MOVQ   x_base+48(FP), DI
-	MOVQ   DX, R8
-	MOVQ   x_len+56(FP), R9
-
-repeat3:
-	VBROADCASTSD (DI), Z12
-	VFMADD231PD  (R8), Z12, Z0
-	VFMADD231PD  64(R8), Z12, Z1
-	VFMADD231PD  128(R8), Z12, Z2
-	VFMADD231PD  (R8)(BX*1), Z12, Z3
-	VFMADD231PD  64(R8)(BX*1), Z12, Z4
-	VFMADD231PD  128(R8)(BX*1), Z12, Z5
-	VFMADD231PD  (R8)(BX*2), Z12, Z6
-	VFMADD231PD  64(R8)(BX*2), Z12, Z7
-	VFMADD231PD  128(R8)(BX*2), Z12, Z8
-	VFMADD231PD  (R8)(SI*1), Z12, Z9
-	VFMADD231PD  64(R8)(SI*1), Z12, Z10
-	VFMADD231PD  128(R8)(SI*1), Z12, Z11
-	ADDQ         $+8, DI
-	ADDQ         $+192, R8
-	DECQ         R9
-	JNZ          repeat3
-	VMOVUPD      Z0, (AX)
-	VMOVUPD      Z1, 64(AX)
-	VMOVUPD      Z2, 128(AX)
-	VMOVUPD      Z3, 192(AX)
-	VMOVUPD      Z4, 256(AX)
-	VMOVUPD      Z5, 320(AX)
-	VMOVUPD      Z6, 384(AX)
-	VMOVUPD      Z7, 448(AX)
-	VMOVUPD      Z8, 512(AX)
-	VMOVUPD      Z9, 576(AX)
-	VMOVUPD      Z10, 640(AX)
-	VMOVUPD      Z11, 704(AX)
-	ADDQ         $+768, AX
-	LEAQ         (DX)(BX*4), DX
-	SUBQ         $+96, CX
-	CMPQ         CX, $+96
-	JGE          while2
-
-less1:
-	CMPQ CX, $+48
-	JL   less4
-
-while5:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -2472,18 +2414,24 @@ while5:
 	MOVQ   DX, DI
 	MOVQ   x_len+56(FP), R8
 
-repeat6:
+repeat3:
 	VBROADCASTSD (SI), Z6
+	PREFETCHT0   512(DI)
+	PREFETCHT0   576(DI)
+	PREFETCHT0   640(DI)
 	VFMADD231PD  (DI), Z6, Z0
 	VFMADD231PD  64(DI), Z6, Z1
 	VFMADD231PD  128(DI), Z6, Z2
+	PREFETCHT0   512(DI)(BX*1)
+	PREFETCHT0   576(DI)(BX*1)
+	PREFETCHT0   640(DI)(BX*1)
 	VFMADD231PD  (DI)(BX*1), Z6, Z3
 	VFMADD231PD  64(DI)(BX*1), Z6, Z4
 	VFMADD231PD  128(DI)(BX*1), Z6, Z5
 	ADDQ         $+8, SI
 	ADDQ         $+192, DI
 	DECQ         R8
-	JNZ          repeat6
+	JNZ          repeat3
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
@@ -2494,13 +2442,13 @@ repeat6:
 	LEAQ         (DX)(BX*2), DX
 	SUBQ         $+48, CX
 	CMPQ         CX, $+48
-	JGE          while5
+	JGE          while2
 
-less4:
+less1:
 	CMPQ CX, $+24
-	JL   less7
+	JL   less4
 
-while8:
+while5:
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
@@ -2508,15 +2456,18 @@ while8:
 	MOVQ   DX, DI
 	MOVQ   x_len+56(FP), R8
 
-repeat9:
+repeat6:
 	VBROADCASTSD (SI), Z3
+	PREFETCHT0   512(DI)
+	PREFETCHT0   576(DI)
+	PREFETCHT0   640(DI)
 	VFMADD231PD  (DI), Z3, Z0
 	VFMADD231PD  64(DI), Z3, Z1
 	VFMADD231PD  128(DI), Z3, Z2
 	ADDQ         $+8, SI
 	ADDQ         $+192, DI
 	DECQ         R8
-	JNZ          repeat9
+	JNZ          repeat6
 	VMOVUPD      Z0, (AX)
 	VMOVUPD      Z1, 64(AX)
 	VMOVUPD      Z2, 128(AX)
@@ -2524,26 +2475,29 @@ repeat9:
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+24, CX
 	CMPQ         CX, $+24
-	JGE          while8
+	JGE          while5
 
-less7:
+less4:
 	CMPQ   CX, $+1
-	JL     less10
+	JL     less7
 	VXORPD Z0, Z0, Z0
 	VXORPD Z1, Z1, Z1
 	VXORPD Z2, Z2, Z2
 	MOVQ   x_base+48(FP), BX
 	MOVQ   x_len+56(FP), SI
 
-repeat11:
+repeat8:
 	VBROADCASTSD (BX), Z3
+	PREFETCHT0   512(DX)
+	PREFETCHT0   576(DX)
+	PREFETCHT0   640(DX)
 	VFMADD231PD  (DX), Z3, Z0
 	VFMADD231PD  64(DX), Z3, Z1
 	VFMADD231PD  128(DX), Z3, Z2
 	ADDQ         $+8, BX
 	ADDQ         $+192, DX
 	DECQ         SI
-	JNZ          repeat11
+	JNZ          repeat8
 	VMOVQ        CX, X3
 	VPBROADCASTQ X3, Z3
 	VPCMPGTQ     f64_places<>+0(SB), Z3, K1
@@ -2557,7 +2511,7 @@ repeat11:
 	VPCMPGTQ     f64_places<>+128(SB), Z0, K1
 	VMOVUPD      Z2, K1, 128(AX)
 
-less10:
+less7:
 	VZEROUPPER
 	RET
 
@@ -3194,7 +3148,7 @@ while2:
 	VMINPS       Z0, Z3, Z0
 	VMINPS       Z1, Z3, Z1
 	VMINPS       Z2, Z3, Z2
-	VBROADCASTSS f32_3f200000<>+0(SB), Z3
+	VBROADCASTSS f32_3f300000<>+0(SB), Z3
 	VCMPPS       $0x11, Z0, Z3, K1
 	VCMPPS       $0x11, Z1, Z3, K2
 	VCMPPS       $0x11, Z2, Z3, K3
@@ -3324,7 +3278,7 @@ while4:
 	VANDPS       Z1, Z0, Z0
 	VBROADCASTSS f32_41a00000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
-	VBROADCASTSS f32_3f200000<>+0(SB), Z1
+	VBROADCASTSS f32_3f300000<>+0(SB), Z1
 	VCMPPS       $0x11, Z0, Z1, K1
 	VXORPS       Z1, Z1, Z1
 	VMOVUPS      Z1, Z1
@@ -3387,7 +3341,7 @@ less3:
 	VANDPS       Z1, Z0, Z0
 	VBROADCASTSS f32_41a00000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
-	VBROADCASTSS f32_3f200000<>+0(SB), Z1
+	VBROADCASTSS f32_3f300000<>+0(SB), Z1
 	VCMPPS       $0x11, Z0, Z1, K2
 	VXORPS       Z1, Z1, Z1
 	VMOVUPS      Z1, Z1
@@ -3444,8 +3398,8 @@ GLOBL f32_7fffffff<>(SB), RODATA|NOPTR, $4
 DATA f32_41a00000<>+0(SB)/4, $0x41a00000
 GLOBL f32_41a00000<>(SB), RODATA|NOPTR, $4
 
-DATA f32_3f200000<>+0(SB)/4, $0x3f200000
-GLOBL f32_3f200000<>(SB), RODATA|NOPTR, $4
+DATA f32_3f300000<>+0(SB)/4, $0x3f300000
+GLOBL f32_3f300000<>(SB), RODATA|NOPTR, $4
 
 DATA f32_4b40007f<>+0(SB)/4, $0x4b40007f
 GLOBL f32_4b40007f<>(SB), RODATA|NOPTR, $4
@@ -5003,75 +4957,17 @@ less28:
 	RET
 
 // func denseVecAVX512F32(y []float32, panels []float32, x []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·denseVecAVX512F32(SB), NOSPLIT, $0-72
 	MOVQ   y_base+0(FP), AX
 	MOVQ   y_len+8(FP), CX
 	MOVQ   panels_base+24(FP), DX
 	MOVQ   x_len+56(FP), BX
 	IMUL3Q $0x000000c0, BX, BX
-	LEAQ   (BX)(BX*2), SI
-	CMPQ   CX, $+192
+	CMPQ   CX, $+96
 	JL     less1
 
 while2:
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	MOVQ   x_base+48(FP), DI
-	MOVQ   DX, R8
-	MOVQ   x_len+56(FP), R9
-
-repeat3:
-	VBROADCASTSS (DI), Z12
-	VFMADD231PS  (R8), Z12, Z0
-	VFMADD231PS  64(R8), Z12, Z1
-	VFMADD231PS  128(R8), Z12, Z2
-	VFMADD231PS  (R8)(BX*1), Z12, Z3
-	VFMADD231PS  64(R8)(BX*1), Z12, Z4
-	VFMADD231PS  128(R8)(BX*1), Z12, Z5
-	VFMADD231PS  (R8)(BX*2), Z12, Z6
-	VFMADD231PS  64(R8)(BX*2), Z12, Z7
-	VFMADD231PS  128(R8)(BX*2), Z12, Z8
-	VFMADD231PS  (R8)(SI*1), Z12, Z9
-	VFMADD231PS  64(R8)(SI*1), Z12, Z10
-	VFMADD231PS  128(R8)(SI*1), Z12, Z11
-	ADDQ         $+4, DI
-	ADDQ         $+192, R8
-	DECQ         R9
-	JNZ          repeat3
-	VMOVUPS      Z0, (AX)
-	VMOVUPS      Z1, 64(AX)
-	VMOVUPS      Z2, 128(AX)
-	VMOVUPS      Z3, 192(AX)
-	VMOVUPS      Z4, 256(AX)
-	VMOVUPS      Z5, 320(AX)
-	VMOVUPS      Z6, 384(AX)
-	VMOVUPS      Z7, 448(AX)
-	VMOVUPS      Z8, 512(AX)
-	VMOVUPS      Z9, 576(AX)
-	VMOVUPS      Z10, 640(AX)
-	VMOVUPS      Z11, 704(AX)
-	ADDQ         $+768, AX
-	LEAQ         (DX)(BX*4), DX
-	SUBQ         $+192, CX
-	CMPQ         CX, $+192
-	JGE          while2
-
-less1:
-	CMPQ CX, $+96
-	JL   less4
-
-while5:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5082,18 +4978,24 @@ while5:
 	MOVQ   DX, DI
 	MOVQ   x_len+56(FP), R8
 
-repeat6:
+repeat3:
 	VBROADCASTSS (SI), Z6
+	PREFETCHT0   512(DI)
+	PREFETCHT0   576(DI)
+	PREFETCHT0   640(DI)
 	VFMADD231PS  (DI), Z6, Z0
 	VFMADD231PS  64(DI), Z6, Z1
 	VFMADD231PS  128(DI), Z6, Z2
+	PREFETCHT0   512(DI)(BX*1)
+	PREFETCHT0   576(DI)(BX*1)
+	PREFETCHT0   640(DI)(BX*1)
 	VFMADD231PS  (DI)(BX*1), Z6, Z3
 	VFMADD231PS  64(DI)(BX*1), Z6, Z4
 	VFMADD231PS  128(DI)(BX*1), Z6, Z5
 	ADDQ         $+4, SI
 	ADDQ         $+192, DI
 	DECQ         R8
-	JNZ          repeat6
+	JNZ          repeat3
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
 	VMOVUPS      Z2, 128(AX)
@@ -5104,13 +5006,13 @@ repeat6:
 	LEAQ         (DX)(BX*2), DX
 	SUBQ         $+96, CX
 	CMPQ         CX, $+96
-	JGE          while5
+	JGE          while2
 
-less4:
+less1:
 	CMPQ CX, $+48
-	JL   less7
+	JL   less4
 
-while8:
+while5:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
@@ -5118,15 +5020,18 @@ while8:
 	MOVQ   DX, DI
 	MOVQ   x_len+56(FP), R8
 
-repeat9:
+repeat6:
 	VBROADCASTSS (SI), Z3
+	PREFETCHT0   512(DI)
+	PREFETCHT0   576(DI)
+	PREFETCHT0   640(DI)
 	VFMADD231PS  (DI), Z3, Z0
 	VFMADD231PS  64(DI), Z3, Z1
 	VFMADD231PS  128(DI), Z3, Z2
 	ADDQ         $+4, SI
 	ADDQ         $+192, DI
 	DECQ         R8
-	JNZ          repeat9
+	JNZ          repeat6
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
 	VMOVUPS      Z2, 128(AX)
@@ -5134,26 +5039,29 @@ repeat9:
 	LEAQ         (DX)(BX*1), DX
 	SUBQ         $+48, CX
 	CMPQ         CX, $+48
-	JGE          while8
+	JGE          while5
 
-less7:
+less4:
 	CMPQ   CX, $+1
-	JL     less10
+	JL     less7
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	MOVQ   x_base+48(FP), BX
 	MOVQ   x_len+56(FP), SI
 
-repeat11:
+repeat8:
 	VBROADCASTSS (BX), Z3
+	PREFETCHT0   512(DX)
+	PREFETCHT0   576(DX)
+	PREFETCHT0   640(DX)
 	VFMADD231PS  (DX), Z3, Z0
 	VFMADD231PS  64(DX), Z3, Z1
 	VFMADD231PS  128(DX), Z3, Z2
 	ADDQ         $+4, BX
 	ADDQ         $+192, DX
 	DECQ         SI
-	JNZ          repeat11
+	JNZ          repeat8
 	VMOVQ        CX, X3
 	VPBROADCASTD X3, Z3
 	VPCMPGTD     f32_places<>+0(SB), Z3, K1
@@ -5167,7 +5075,7 @@ repeat11:
 	VPCMPGTD     f32_places<>+128(SB), Z0, K1
 	VMOVUPS      Z2, K1, 128(AX)
 
-less10:
+less7:
 	VZEROUPPER
 	RET
 

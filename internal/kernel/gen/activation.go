@@ -25,7 +25,7 @@ func (t *target) activations() {
 // an exact number plus a smaller correction, whose rounding counts for little.
 func (t *target) tanh(x func() group) group {
 	const (
-		threshold = 0.625
+		threshold = 0.6875
 		saturated = 20 // tanh rounds to 1
 	)
 	a := t.clampedAbs(x(), saturated)
@@ -90,8 +90,8 @@ func (t *target) power(biased group) group {
 	return g
 }
 
-// fraction returns u and q. Enough terms are kept for an error below 0.1 ulp
-// where |r| ≤ 0.625.
+// fraction returns u and q. Enough terms are kept for an error below 0.3 ulp
+// where |r| ≤ 0.6875.
 func (t *target) fraction(r group) (u, q group) {
 	pCoefficients, qCoefficients := lambert(choose(t, 8, 5))
 	z := t.binary(t.mul, r, r)

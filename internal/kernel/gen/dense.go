@@ -5,6 +5,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+const cacheLine = 64
+
 func (t *target) panel() int { return panelVectors * t.lanes }
 
 // columns emits body for each register of a panel with n values, under a mask
@@ -61,10 +63,9 @@ func (t *target) tile() {
 
 // prefetchRows has rows of c arrive while their sums are formed.
 func (t *target) prefetchRows(c, ldc reg.Register, height int) {
-	const line = 64
 	row, width := t.clone(c), panelVectors*t.bytes()
 	for range height {
-		for offset := 0; offset < width; offset += line {
+		for offset := 0; offset < width; offset += cacheLine {
 			t.PREFETCHT0(at(row, offset))
 		}
 		t.PREFETCHT0(at(row, width-1))
@@ -97,26 +98,31 @@ func (t *target) finishTile(c, ldc reg.Register, sums group) {
 	}, func() { write(nil) })
 }
 
-// denseVec takes several panels at once, to have enough sums in flight.
+// denseVec takes two panels at once. That keeps enough sums in flight, and more
+// streams would slow the prefetcher on a matrix that exceeds the cache.
 func (t *target) denseVec() {
 	t.routine("denseVec", "(y, panels, x []T)", func() {
 		y, n, panels := t.base("y"), t.length("y"), t.base("panels")
 		stride := t.GP64()
 		t.IMUL3Q(operand.U32(panelVectors*t.bytes()), t.length("x"), stride)
-		panelOf := t.fourRows(stride)
 		product := func(count int) group {
 			sums, x, w := t.zeros(count*panelVectors), t.base("x"), t.clone(panels)
 			t.repeat(t.length("x"), func() {
 				v := t.splat(at(x, 0))
-				for i, sum := range sums {
-					t.fmadd231(panelOf(w, i/panelVectors).Offset(i%panelVectors*t.bytes()), v, sum)
+				for i, row := range []operand.Mem{at(w, 0), {Base: w, Index: stride, Scale: 1}}[:count] {
+					for offset := 0; offset < panelVectors*t.bytes(); offset += cacheLine {
+						t.PREFETCHT0(row.Offset(offset + 8*cacheLine))
+					}
+					for j := range panelVectors {
+						t.fmadd231(row.Offset(j*t.bytes()), v, sums[i*panelVectors+j])
+					}
 				}
 				t.advance(t.size, x)
 				t.advance(panelVectors*t.bytes(), w)
 			})
 			return sums
 		}
-		for _, count := range []int{4, 2, 1} {
+		for _, count := range []int{2, 1} {
 			t.while(n, count*t.panel(), func() {
 				for i, sum := range product(count) {
 					t.store(sum, at(y, i*t.bytes()), nil)
