@@ -63,7 +63,11 @@ func (k *arnoldi) radius(tol float64) (radius float64, ok bool) {
 	slack := float64(k.p) * math.Log1p(tol)
 	_, steps := k.h.Dims()
 	for m, due := 1, 4; m <= steps; m++ {
-		if invariant := k.step(); invariant || m == min(due, steps) {
+		rest, ok := k.step()
+		if !ok {
+			break
+		}
+		if rest < 1e-8 || m == min(due, steps) {
 			due = m + max(4, m/6) // a check costs m³
 			if theta, ok := k.converged(slack); ok {
 				return math.Exp((math.Log(theta) + k.growth) / float64(k.p)), true
@@ -73,12 +77,16 @@ func (k *arnoldi) radius(tol float64) (radius float64, ok bool) {
 	return 0, false
 }
 
-// step adds a vector to the basis, and reports whether B nearly maps the space
-// before it into itself.
-func (k *arnoldi) step() (invariant bool) {
+// step multiplies the last vector by B, adds the part outside the basis to it and
+// returns that part's share. It fails if H would leave the range of a float64.
+func (k *arnoldi) step() (rest float64, ok bool) {
 	j := len(k.basis) - 1
 	w := slices.Clone(k.basis[j])
-	length := math.Exp(k.a.power(w, k.p) - k.growth)
+	gain := k.a.power(w, k.p) - k.growth
+	if math.Abs(gain) > 300 && !math.IsInf(gain, -1) {
+		return 0, false
+	}
+	length := math.Exp(gain)
 	for range 2 { // one pass loses orthogonality
 		for i, v := range k.basis {
 			c := floats.Dot(v, w)
@@ -86,10 +94,10 @@ func (k *arnoldi) step() (invariant bool) {
 			k.h.Set(i, j, k.h.At(i, j)+c*length)
 		}
 	}
-	rest := normalize(w)
+	rest = normalize(w)
 	k.h.Set(j+1, j, rest*length)
 	k.basis = append(k.basis, w)
-	return rest < 1e-8
+	return rest, true
 }
 
 // converged returns the modulus of the leading Ritz value, and reports whether it

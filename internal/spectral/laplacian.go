@@ -50,7 +50,7 @@ func (l *laplacian) newtonStep(total float64) step {
 	l.precondition(z, r)
 	p, rz := slices.Clone(z), floats.Dot(r, z)
 	var gain float64
-	for goal := 1e-8*rz + 1e-18*total; rz > goal; {
+	for goal := 1e-4*rz + 1e-18*total; rz > goal; {
 		if l.visits -= float64(len(l.w.Values)); l.visits < 0 {
 			return step{}
 		}

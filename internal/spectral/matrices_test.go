@@ -175,6 +175,24 @@ func families() []family {
 	add("directed small world", func(n int, rng source) links {
 		return smallWorld(n, 3, 0.1, rng, func(float64) float64 { return sign(rng) })
 	})
+	add("ring with separate signs", func(n int, rng source) links {
+		return smallWorld(n, 2, 0, rng, func(float64) float64 { return sign(rng) })
+	})
+	add("tree", func(n int, rng source) links {
+		l := newLinks(n)
+		for i := 1; i < n; i++ {
+			j, w := rng.IntN(i), sign(rng)
+			l[i][j], l[j][i] = w, w
+		}
+		return l
+	})
+	add("chessboard", func(n int, _ source) links {
+		l := newLinks(n)
+		for i := range n * n {
+			l.set(i/n, i%n, float64(1-(i/n+i%n)%2*2))
+		}
+		return l
+	})
 	add("periodic", func(n int, rng source) links { return periodic(n, 2+rng.IntN(n/4), 3, rng) })
 	return append(all, family{"dense", dense}, family{"orthogonal", orthogonal})
 }

@@ -2,8 +2,9 @@
 //
 // The matrix is split into strongly connected blocks. Cycles, circulants and
 // multiples of orthogonal matrices, whose leading eigenvalues no iteration can
-// tell apart, have closed forms. Any other block is balanced and goes to
-// Arnoldi's method on a power of it, and to the QR algorithm if that is cheaper.
+// tell apart, have closed forms. Any other block is rescaled by a diagonal
+// similarity and goes to Arnoldi's method on a power of it, or to the QR
+// algorithm if that is cheaper.
 package spectral
 
 import (
@@ -33,7 +34,8 @@ var ErrNoConvergence = errors.New("the eigenvalues did not converge")
 
 // Radius returns the largest modulus of an eigenvalue of the square matrix m, to
 // a relative 1e-6 up to 5000 rows and to 1e-2 beyond. It is exactly 0 if the
-// nonzero entries form no cycle. The same matrix always gives the same bits.
+// nonzero entries form no cycle. On one kind of processor the same matrix always
+// gives the same bits.
 //
 // Rounding limits it as it does any eigenvalue solver: a leading eigenvalue with
 // a Jordan block of size k inside one strongly connected component is only known

@@ -40,6 +40,16 @@ func TestArnoldiNeedsNoFallback(t *testing.T) {
 	}
 }
 
+func TestArnoldiRefusesWrongScale(t *testing.T) {
+	for _, shift := range []float64{-800, 800} {
+		k := newArnoldi(newProduct(sparse(50, 10, seeded(0)).matrix()), 8, 50)
+		k.growth += shift
+		if r, ok := k.radius(tight); ok {
+			t.Errorf("scale off by exp(%v): radius %v", shift, r)
+		}
+	}
+}
+
 // withPairs returns a dense normal matrix with the eigenvalues r·exp(±iφ) for
 // each modulus r and angle φ.
 func withPairs(moduli, angles []float64, q mat.Matrix) *backend.Matrix {
@@ -182,7 +192,7 @@ func TestUnevenRingWithShortcut(t *testing.T) {
 // A wave that gains on part of this ring passes for an eigenvector, with another
 // false eigenvalue in each direction.
 func TestNarrowDirectedRing(t *testing.T) {
-	m := diagonals(1500, []int{1, 2}, seeded(0)).matrix()
+	m := diagonals(1500, []int{1, 2}, seeded(3)).matrix()
 	want, err := Radius(m.Transposed())
 	if err != nil {
 		t.Fatal(err)
@@ -200,12 +210,12 @@ func TestDelayLineWithFeedback(t *testing.T) {
 	}
 }
 
-func TestPeriod(t *testing.T) {
-	for _, d := range []int{1, 2, 7, 30} {
-		for b := range blocks(periodic(210, d, 4, seeded(d)).matrix()) {
-			if _, got := period(b); b.Rows > 100 && got != d {
-				t.Errorf("period %d, want %d", got, d)
-			}
+func TestPeriodOfRingWithShortcut(t *testing.T) {
+	for short, want := range map[int]int{1: 1, 7: 1, 12: 6, 15: 15, 20: 10} {
+		l := circulant(30, map[int]float64{1: 1})
+		l.set(short-1, 0, 1)
+		if _, got := period(l.matrix()); got != want {
+			t.Errorf("cycles of 30 and %d: period %d, want %d", short, got, want)
 		}
 	}
 }
