@@ -100,7 +100,7 @@ func (c card) label() string {
 		settings = append(settings, keyFont.cell(s.Name, align)+valueFont.cell(s.Value, align))
 	}
 	if len(settings) > 0 {
-		rows = append(rows, `<td cellpadding="0" align="left">`+table(settings)+"</td>")
+		rows = append(rows, `<td cellpadding="0">`+table(settings)+"</td>")
 	}
 	return table(rows)
 }

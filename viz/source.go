@@ -19,7 +19,7 @@ edge [fontname=Helvetica, fontsize=9, color="#222222", penwidth=0.8, arrowsize=0
 // A drawing is DOT source in the making. Its nodes go by number, so that
 // users' names appear in labels only.
 type drawing struct {
-	bytes.Buffer
+	text    bytes.Buffer
 	graph   *graph.Graph
 	nodes   int
 	origins map[string]origin // by the name of the value
@@ -34,7 +34,7 @@ type origin struct {
 // source returns the DOT source of a sound graph.
 func source(g *graph.Graph) []byte {
 	d := drawing{graph: g, origins: map[string]origin{}}
-	d.WriteString(preamble)
+	d.text.WriteString(preamble)
 	for _, in := range g.Inputs() {
 		d.origins[in.Name] = origin{node: d.node(inputCard(in))}
 	}
@@ -47,13 +47,13 @@ func source(g *graph.Graph) []byte {
 	for _, e := range g.Feedback() {
 		d.feedback(e)
 	}
-	d.WriteString("}\n")
-	return d.Bytes()
+	d.text.WriteString("}\n")
+	return d.text.Bytes()
 }
 
 func (d *drawing) node(c card) int {
 	d.nodes++
-	fmt.Fprintf(d, "n%d [%s, label=<%s>]\n", d.nodes, c.style, c.label())
+	fmt.Fprintf(&d.text, "n%d [%s, label=<%s>]\n", d.nodes, c.style, c.label())
 	return d.nodes
 }
 
@@ -76,13 +76,13 @@ func (d *drawing) step(n graph.Node) {
 }
 
 func (d *drawing) edge(value string, to int, note string) {
-	fmt.Fprintf(d, "n%d -> n%d [label=%q]\n", d.origins[value].node, to, d.edgeLabel(value, note))
+	fmt.Fprintf(&d.text, "n%d -> n%d [label=%q]\n", d.origins[value].node, to, d.edgeLabel(value, note))
 }
 
 // feedback draws e backwards, with the arrow at its tail: the layout then has
 // no cycle to break, and keeps a lane free for the edge.
 func (d *drawing) feedback(e graph.Edge) {
-	fmt.Fprintf(d, "n%d -> n%d [label=%q, class=feedback, dir=back, weight=0, style=dashed, color=%q, fontcolor=%[4]q]\n",
+	fmt.Fprintf(&d.text, "n%d -> n%d [label=%q, class=feedback, dir=back, weight=0, style=dashed, color=%q, fontcolor=%[4]q]\n",
 		d.origins[e.To].node, d.origins[e.From].node, d.edgeLabel(e.From, "delay "+strconv.Itoa(e.Delay)), accent)
 }
 

@@ -49,15 +49,15 @@ func (f font) cell(text, align string) string {
 
 // shorten drops the middle of a long text, since names often differ at the end.
 func shorten(text string) string {
-	r := []rune(text) // also replaces invalid UTF-8, which would void the label
+	r := []rune(text)
 	if len(r) <= maxRunes {
-		return string(r)
+		return text
 	}
 	return string(r[:maxRunes/2]) + "…" + string(r[len(r)-maxRunes/2+1:])
 }
 
-// printable spells out the characters that XML forbids or that show nothing.
-// The joiners stay, as Persian and Indic scripts need them.
+// printable spells out the characters that show nothing or would void the
+// label, and replaces invalid UTF-8. The joiners stay, as some scripts need them.
 func printable(text string) string {
 	var b strings.Builder
 	for _, r := range text {
