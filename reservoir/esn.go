@@ -11,8 +11,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/echodag/echodag/backend"
-	"github.com/echodag/echodag/internal/spectral"
 	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/reservoir/internal/spectral"
 	"github.com/echodag/echodag/reservoir/topology"
 	"github.com/echodag/echodag/reservoir/weights"
 )
