@@ -25,7 +25,7 @@ struct alignas(8) Scalar {
 
 // The part that the interpreter always reads, in as few loads as can be.
 struct alignas(16) Head {
-  int code, flags, count, width;
+  int code, flags, count, terms;
   int y, x, z, c;
 
   INLINE bool has(Flag f) const { return flags & f; }
@@ -40,6 +40,7 @@ struct Instruction {
   T *data, *out;
   Matrix<T> w;
   i64 stride;
+  int width;
 };
 
 // localize narrows an instruction to the share of the block with the given rank.
@@ -47,12 +48,12 @@ template <class T>
 INLINE Instruction<T> localize(Instruction<T> in, int rank, int team) {
   Head& h = in.head;
   if (!h.has(flag_split)) {
-    h.count = h.width;
+    h.count = in.width;
     if (rank > 0) h.flags &= ~flag_store;  // every block has the value, and the first stores it
     return in;
   }
-  int first = i64(h.width) * rank / team;
-  h.count = i64(h.width) * (rank + 1) / team - first;
+  int first = i64(in.width) * rank / team;
+  h.count = i64(in.width) * (rank + 1) / team - first;
   if (h.has(flag_whole_y)) h.y += first;
   if (h.has(flag_whole_x)) h.x += first;
   if (h.has(flag_whole_z)) h.z += first;
@@ -88,7 +89,9 @@ INLINE void make_resident(const Instruction<T>& in) {
 
 // lane_dot is that of the instruction's matrix, wherever it lies.
 template <class T>
-INLINE T lane_dot(const Head& h, const Instruction<T>& in, int row, const T* x, int lane, int lanes) {
+INLINE T lane_dot(const Instruction<T>& in, int row, const T* frame, int lane, int lanes) {
+  const Head& h = in.head;
+  const T* x = frame + h.x;
   if (!h.has(flag_resident)) return lane_dot(in.w, row, x, lane, lanes);
   const T* values = shared_at<T>(in.values_at);
   if (h.has(flag_sparse)) {

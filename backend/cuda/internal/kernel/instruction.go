@@ -37,7 +37,7 @@ type Instruction struct {
 	Code       Opcode
 	Flags      Flags
 	_          int32 // the size of the block's share, which the kernel fills in
-	Width      int32
+	Terms      int32 // the entries that follow and are no instructions: each adds a W·x to this Product
 	Y, X, Z, C int32 // offsets in the frame
 
 	LogLanes                      int32 // log₂ of the threads on each row of W
@@ -53,7 +53,8 @@ type Instruction struct {
 	W         Matrix
 	Stride    int // elements from one step's row to the next; negative if time runs backwards
 
-	_ int // the kernel aligns instructions to 16 bytes
+	Width int32
+	_     int32 // the kernel aligns instructions to 16 bytes
 }
 
 // InstructionBytes is the size of an Instruction.

@@ -10,14 +10,3 @@ type Matrix struct {
 
 // InFlight is the number of entries of a row that a lane loads at once.
 const InFlight = 4
-
-// LogLanes returns log₂ of the number of threads, at most a warp, that should
-// share a row with the given number of entries. More read memory in longer
-// runs, and take longer to add up their parts.
-func LogLanes(entries int) int {
-	log := 0
-	for 1<<log < Warp && 2*InFlight<<log < entries {
-		log++
-	}
-	return log
-}

@@ -35,12 +35,22 @@ type ProductRows struct {
 	Y, X, Z     View
 	W           Matrix
 	Rows, Width int
-	LogLanes    int
+	LogLanes    int // log₂ of the threads, at most a warp, on each row of W
 }
 
 // Launch returns the launch that does it.
 func (a ProductRows) Launch(p backend.Precision) driver.Launch {
 	return spread("product_rows", p, a.Rows*a.Width<<a.LogLanes, a)
+}
+
+// LogLanes returns a good LogLanes for rows with the given number of entries.
+// More lanes read memory in longer runs, and take longer to add up their parts.
+func LogLanes(entries int) int {
+	log := 0
+	for 1<<log < Warp && 2*InFlight<<log < entries {
+		log++
+	}
+	return log
 }
 
 // SparseOuter is [backend.Device.Outer] for a sparse W with Width rows.

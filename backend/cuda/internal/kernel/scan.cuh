@@ -23,15 +23,16 @@ struct Thread {
   int step, steps;
   u64* mailbox;
 
-  INLINE Span span(const Head& h) const { return {lane, h.count, crew}; }
+  // Products start at the first warp and elementwise work at the last, so that a little of each overlaps.
+  INLINE Span span(const Head& h) const { return {crew - 1 - lane, h.count, crew}; }
 
-  INLINE T* row(T* data, const Head& h, const Instruction<T>& in, int k) const {
-    return data + (k * in.stride + i64(sequence) * h.width);
+  INLINE T* row(T* data, const Instruction<T>& in, int k) const {
+    return data + (k * in.stride + i64(sequence) * in.width);
   }
 
-  INLINE T fetch(const Head& h, const Instruction<T>& in, int i) const {
+  INLINE T fetch(const Instruction<T>& in, int i) const {
     constexpr int ahead = 4;  // steps: enough to hide the latency of device memory
-    const T* p = row(in.data, h, in, step) + i;
+    const T* p = row(in.data, in, step) + i;
     if (step + ahead < steps) prefetch(p + ahead * in.stride);
     return *p;
   }
@@ -40,7 +41,7 @@ struct Thread {
   INLINE void put(const Head& h, const Instruction<T>& in, int i, T value) const {
     if (h.has(flag_send)) send(mailbox + in.mailbox, step + 1, i, value);
     if (h.y >= 0) frame[h.y + i] = value;
-    if (h.flags & flag_store & ~muted) row(in.out, h, in, step)[i] = value;
+    if (h.flags & flag_store & ~muted) row(in.out, in, step)[i] = value;
   }
 };
 
@@ -53,8 +54,10 @@ INLINE void product(const Thread<T>& t, const Head& h, const Instruction<T>& in)
   for (; lead < h.count; lead += t.crew >> log, row += t.crew >> log) {
     bool inside = row < h.count, owner = inside && lane == 0;
     T z = 0;
-    if (owner && h.has(flag_fetch)) z = t.fetch(h, in, row);
-    T sum = sum_lanes(inside ? lane_dot(h, in, row, t.frame + h.x, lane, lanes) : 0, lanes);
+    if (owner && h.has(flag_fetch)) z = t.fetch(in, row);
+    T sum = 0;
+    if (inside) Span{0, h.terms + 1, 1}.each([&](int k) { sum += lane_dot((&in)[k], row, t.frame, lane, lanes); });
+    sum = sum_lanes(sum, lanes);
     if (lanes > warp_size) {  // then one turn of the loop covers all rows
       T* partials = t.frame + in.partials + unsigned(t.lane) / warp_size;
       if (lane % warp_size == 0) *partials = sum;
@@ -72,15 +75,15 @@ INLINE void product(const Thread<T>& t, const Head& h, const Instruction<T>& in)
 template <class T>
 INLINE void execute(const Thread<T>& t, const Head& h, const Instruction<T>& in) {
   if (h.code == op_product) return product(t, h, in);
-  if (t.lane >= h.count) return;
   if (h.code == op_receive) return receive(t.frame + h.y, t.mailbox + in.mailbox, t.step + 1, h.count, t.lane, t.crew);
+  if (t.span(h).first >= h.count) return;
   const T* x = t.frame + h.x;
   if (h.code >= op_copy) {
     return t.span(h).each([&](int i) {
       t.put(h, in, i, elementwise(h.code, x[i], h.z >= 0 ? t.frame[h.z + i] : 0, in.a.value, in.b.value));
     });
   }
-  if (h.code == op_load) return t.span(h).each([&](int i) { t.put(h, in, i, t.fetch(h, in, i)); });
+  if (h.code == op_load) return t.span(h).each([&](int i) { t.put(h, in, i, t.fetch(in, i)); });
   int oldest = unsigned(t.step) % in.lag * h.count;
   if (h.code == op_pop) return t.span(h).each([&](int i) { t.put(h, in, i, x[oldest + i]); });
   t.span(h).each([&](int i) { t.frame[h.y + oldest + i] = x[i]; });
@@ -92,7 +95,7 @@ INLINE void restore(const Thread<T>& t, const Instruction<T>& in) {
   const Head& h = in.head;
   if (h.code == op_constant) return t.span(h).each([&](int i) { t.frame[h.y + i] = in.data[i]; });
   for (int k = 0; k < in.lag; k++) {
-    t.span(h).each([&](int i) { t.frame[h.y + k * h.count + i] = t.row(in.data, h, in, k)[i]; });
+    t.span(h).each([&](int i) { t.frame[h.y + k * h.count + i] = t.row(in.data, in, k)[i]; });
   }
 }
 
@@ -102,7 +105,7 @@ INLINE void save(const Thread<T>& t, const Instruction<T>& in) {
   if (!(h.flags & flag_store & ~t.muted)) return;
   for (int k = 0; k < in.lag; k++) {
     const T* x = t.frame + h.y + (t.steps + k) % in.lag * h.count;
-    t.span(h).each([&](int i) { t.row(in.out, h, in, k)[i] = x[i]; });
+    t.span(h).each([&](int i) { t.row(in.out, in, k)[i] = x[i]; });
   }
 }
 
@@ -131,6 +134,7 @@ INLINE void scan(Scan<T> p) {
       Head h = in->head;
       if (h.has(flag_barrier)) __syncthreads();
       execute(t, h, *in);
+      in += h.terms;
     }
   }
 

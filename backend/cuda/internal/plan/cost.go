@@ -2,59 +2,84 @@ package plan
 
 import "github.com/echodag/echodag/backend/cuda/internal/kernel"
 
-// Costs in cycles of one processor.
-const (
-	instructionCycles = 80
-	warpCycles        = 6
-	turnCycles        = 60
-	exchangeCycles    = 1200
-	launchCycles      = 8000
-)
+// The costs here are in cycles of a Hopper processor. They only have to rank
+// the shapes of a scan; BenchmarkShapes in package cuda shows how well they do.
 
-func (j Job) cycles(s *Scan, products []product) float64 {
-	words := float64(j.Precision.Size() / 4)
-	warps := float64(s.Crews * s.Crew / kernel.Warp)
-	total := float64(instructionCycles)
-	for i := s.Setup; i < len(s.Ops); i++ {
-		op := &s.Ops[i]
-		total += instructionCycles + warpCycles*warps
-		n := s.share(op)
-		switch op.Code {
-		case kernel.Product:
-		case kernel.Receive:
-			total += exchangeCycles + 500*float64(kernel.CeilDiv(n*int(words), 8*s.Crew)-1) + float64(n*s.Crews)*words/5
-		default:
-			total += float64(kernel.CeilDiv(n, s.Crew))*turnCycles + float64(n*s.Crews)/10
-		}
-	}
-	for _, p := range products {
-		turns := kernel.CeilDiv(p.rows<<p.LogLanes, s.Crew)
-		loads := kernel.CeilDiv(kernel.CeilDiv(p.entries, p.rows), kernel.InFlight<<p.LogLanes)
-		load, entry := 100.0, 0.1*words
-		if p.sparse {
-			entry *= 2
-		}
-		if p.Flags&kernel.Resident == 0 {
-			load, entry = 400, entry*2
-		}
-		total += float64(turns)*(100+30*float64(p.LogLanes)+float64(loads)*load) + float64(p.entries*s.Crews)*entry
-	}
-	return total * float64(kernel.CeilDiv(kernel.CeilDiv(j.Batch, s.Crews)*s.Team, j.GPU.Processors/s.Team*s.Team))
+// A cost is the time that work takes a warp by itself, and the time for which
+// all its warps together occupy the processor.
+type cost struct{ latency, occupancy float64 }
+
+// cycles lets the warps hide most of each other's latency.
+func (c cost) cycles() float64 {
+	return max(c.latency, c.occupancy) + 0.3*min(c.latency, c.occupancy)
 }
 
-// StepwiseCycles estimates one step of the batch with a launch for each node.
+// warps returns how many turns the warps of a block take for n threads' work in each crew.
+func (s Shape) warps(n int) float64 { return float64(s.Crews * kernel.CeilDiv(n, kernel.Warp)) }
+
+// turns returns how many turns one warp takes for it.
+func (s Shape) turns(n int) float64 { return float64(kernel.CeilDiv(n, s.Crew)) }
+
+// words returns the size of a value in units of 4 bytes.
+func (j Job) words() float64 { return float64(j.Precision.Size() / 4) }
+
+// loopCycles is the cost of a step with no instructions.
+const loopCycles = 50
+
+// cycles estimates an instruction, except for the work of a product.
+func (j Job) cycles(s Shape, op *Op) float64 {
+	decode := cost{110, 8 * s.warps(s.Crew)}.cycles()
+	switch n := s.share(op); op.Code {
+	case kernel.Product:
+		return decode
+	case kernel.Receive:
+		pairs := kernel.MailboxWords(j.Precision, n) / 2
+		poll := cost{600 * s.turns(kernel.CeilDiv(pairs, kernel.InFlight)), 16 * s.warps(pairs)}
+		return decode + 700 + 2*float64(s.Team) + poll.cycles()
+	default:
+		return decode + cost{200 * s.turns(n), 16 * s.warps(n)}.cycles()
+	}
+}
+
+// productCycles estimates a product with 2^log lanes on each row.
+func (j Job) productCycles(s Shape, terms []term, log int) float64 {
+	// A turn is some rounds of loads, then the sum of the lanes and the activation.
+	turn := cost{400 + 40*float64(log), 35 + 2*float64(log)}
+	if 1<<log > kernel.Warp {
+		turn.latency += 150
+	}
+	// Several rows to a warp, like the columns of a sparse row, collide in the banks of shared memory.
+	scatter := 1 + 0.5*float64(max(0, 5-log))
+	for _, p := range terms {
+		round := cost{130, 4 * (scatter + 1) * j.words()}
+		if p.sparse {
+			round = cost{180, 4 * (scatter*(1+j.words()) + 3.5)}
+		}
+		if p.Flags&kernel.Resident == 0 {
+			round = cost{round.latency + 400, 3 * round.occupancy}
+		}
+		rounds := float64(kernel.CeilDiv(kernel.CeilDiv(p.entries, p.rows), kernel.InFlight<<log))
+		turn.latency += 100 + rounds*round.latency
+		turn.occupancy += 8 + rounds*max(18, round.occupancy)
+	}
+	threads := terms[0].rows << log
+	return cost{s.turns(threads) * turn.latency, s.warps(threads) * turn.occupancy}.cycles()
+}
+
+// StepwiseCycles estimates one step of the batch with launches for each node.
 func (j Job) StepwiseCycles() float64 {
+	const launch = 12000
 	total := 0.0
 	for v, n := range j.Nodes {
 		if n.Kind != Input && n.Kind != Vector {
-			total += launchCycles
+			total += launch
 		}
 		if m := j.Matrices[v]; m != nil {
-			each := 0.25 * float64(j.Batch)
-			if !m.Sparse() {
-				each = min(each, 0.03*float64(max(64, j.Batch)))
+			entry := 0.25 * float64(j.Batch)
+			if !m.Sparse() { // then many sequences share a tile
+				entry = min(entry, 0.03*float64(max(64, j.Batch)))
 			}
-			total += each * float64(len(m.Values)*j.Precision.Size()/4) / float64(j.GPU.Processors)
+			total += launch + entry*float64(len(m.Values))*j.words()/float64(j.GPU.Processors)
 		}
 	}
 	return total

@@ -20,7 +20,9 @@ type place struct {
 	host, offset int
 	ring         int // the offset of a Delay's earlier values, if it has no host
 
-	fetched bool // an Input that its only reader takes from device memory
+	// A value that is only the z of a Product may never enter the frame.
+	fetched bool // an Input, which the Product reads from device memory while it works
+	folded  bool // another Product, which becomes a term of the same sum
 }
 
 const noHost = -1
@@ -41,17 +43,11 @@ type frame struct {
 func newFrame(s *Step, team int) *frame {
 	n := len(s.Nodes)
 	f := &frame{Step: s, team: team, places: make([]place, n), lastRead: make([]int, n), pinned: make([]bool, n)}
-	for v, node := range s.Nodes {
+	for v := range f.places {
 		f.places[v].host = noHost
-		at := v
-		if node.Kind == Delay {
-			at = n
-		}
-		for _, x := range node.Args {
-			f.lastRead[x] = max(f.lastRead[x], at)
-		}
 	}
-	f.markFetched()
+	f.markAddends()
+	f.findLastReads()
 	f.markWhole()
 	f.markSplit()
 	f.shareDelays()
@@ -64,14 +60,42 @@ func newFrame(s *Step, team int) *frame {
 // wide reports whether v is worth splitting, and has a share for every block.
 func (f *frame) wide(v int) bool { return f.team > 1 && f.Nodes[v].Width >= max(narrow, f.team) }
 
-// markFetched marks the inputs that only serve as the z of a Product, whose
-// work then hides the wait for them.
-func (f *frame) markFetched() {
+func (f *frame) markAddends() {
 	uses := f.uses()
 	for _, n := range f.Nodes {
-		if n.HasZ {
+		if n.HasZ && uses[n.Args[1]] == 1 {
 			z := n.Args[1]
-			f.places[z].fetched = f.Nodes[z].Kind == Input && uses[z] == 1
+			f.places[z].fetched, f.places[z].folded = f.Nodes[z].Kind == Input, f.Nodes[z].linear()
+		}
+	}
+}
+
+// terms returns v and the nodes that are folded into it.
+func (f *frame) terms(v int) []int {
+	terms := []int{v}
+	for f.Nodes[v].HasZ && f.places[f.Nodes[v].Args[1]].folded {
+		v = f.Nodes[v].Args[1]
+		terms = append(terms, v)
+	}
+	return terms
+}
+
+// operands returns the values that are read when v is computed.
+func (f *frame) operands(v int) (values []int) {
+	for _, term := range f.terms(v) {
+		values = append(values, f.Nodes[term].Args...)
+	}
+	return values
+}
+
+func (f *frame) findLastReads() {
+	for v, n := range f.Nodes {
+		at := v
+		if n.Kind == Delay {
+			at = len(f.Nodes)
+		}
+		for _, x := range f.operands(v) {
+			f.lastRead[x] = max(f.lastRead[x], at)
 		}
 	}
 }
@@ -128,7 +152,8 @@ func (f *frame) shareDelays() {
 		x := n.Args[0]
 		arg, read := f.Nodes[x], max(v, f.lastRead[v])
 		// Only the x of a Product is read by other threads than write the result.
-		inPlace := arg.Kind == Map || f.places[x].exchanged() || arg.Kind == Product && arg.Args[0] != v
+		multiplied := slices.ContainsFunc(f.terms(x), func(t int) bool { return f.Nodes[t].Kind == Product && f.Nodes[t].Args[0] == v })
+		inPlace := !multiplied || f.places[x].exchanged()
 		if !f.pinned[x] && (arg.Kind == Product || arg.Kind == Map) && (read < x || read == x && inPlace) {
 			whole := f.places[x].whole
 			f.places[v], f.pinned[x] = place{split: !whole, whole: whole, host: x}, true
@@ -171,7 +196,7 @@ func (f *frame) shareMaps() {
 
 func (f *frame) allot() {
 	for v, n := range f.Nodes {
-		if p := &f.places[v]; p.host == noHost && !p.fetched {
+		if p := &f.places[v]; p.host == noHost && !p.fetched && !p.folded {
 			p.offset = f.reserve(f.extent(v))
 			// A ring of one row can be the value itself, unless the end of the step reads that.
 			if p.ring = p.offset; n.Kind == Delay && (n.Lag > 1 || f.lastRead[v] == len(f.Nodes)) {

@@ -37,15 +37,15 @@ func forecast(batch, units int, density float64) *backendtest.Case {
 }
 
 func codes(ops []Op) (list []kernel.Opcode) {
-	for _, op := range ops {
-		list = append(list, op.Code)
+	for i := 0; i < len(ops); i += 1 + int(ops[i].Terms) {
+		list = append(list, ops[i].Code)
 	}
 	return list
 }
 
 func TestForecastTakesFewInstructions(t *testing.T) {
 	s := newJob(t, forecast(1, 1000, 0.1)).Best()
-	want := []kernel.Opcode{kernel.Product, kernel.Product, kernel.Receive, kernel.Copy, kernel.Product}
+	want := []kernel.Opcode{kernel.Product, kernel.Receive, kernel.Copy, kernel.Product}
 	if got := codes(s.Ops[s.Setup:]); s.Team == 1 || !slices.Equal(got, want) {
 		t.Errorf("a team of %d runs %v, want %v", s.Team, got, want)
 	}

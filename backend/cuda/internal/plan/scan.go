@@ -68,17 +68,25 @@ func (j Job) scan(t *table, shape Shape) *Scan {
 		// Blocks that wait for each other must run at once, each on a processor.
 		s.Teams = min(s.Teams, j.GPU.Processors/shape.Team)
 	}
-	var products []product
+	terms := make([]term, len(s.Ops))
+	var order []int
 	for i := range s.Ops {
 		if op := &s.Ops[i]; op.Code == kernel.Product {
-			products = append(products, j.product(op, shape))
+			terms[i], order = j.term(op, shape), append(order, i)
 		}
 	}
-	slices.SortStableFunc(products, func(a, b product) int { return a.entries - b.entries })
-	for _, p := range products {
-		j.settle(s, p)
+	slices.SortStableFunc(order, func(a, b int) int { return terms[a].entries - terms[b].entries })
+	for _, i := range order {
+		j.settle(s, terms[i])
 	}
-	s.Cycles = j.cycles(s, products)
+	for i := s.Setup; i < len(s.Ops); i += 1 + int(s.Ops[i].Terms) {
+		if op := &s.Ops[i]; op.Code == kernel.Product {
+			s.Cycles += j.chooseLanes(shape, terms[i:][:1+op.Terms])
+		}
+		s.Cycles += j.cycles(shape, &s.Ops[i])
+	}
+	rounds := kernel.CeilDiv(kernel.CeilDiv(j.Batch, shape.Crews), j.GPU.Processors/shape.Team)
+	s.Cycles = (s.Cycles + loopCycles) * float64(rounds)
 	return s
 }
 
@@ -90,17 +98,16 @@ func (s Shape) share(op *Op) int {
 	return kernel.CeilDiv(int(op.Width), s.Team)
 }
 
-// A product is an instruction with the most rows and entries of W that a block has.
-type product struct {
+// A term is a W·x in the table, with the most rows and entries of W that a block has.
+type term struct {
 	*Op
 	rows, entries int
 	sparse        bool
 }
 
-// product also chooses the number of lanes.
-func (j Job) product(op *Op, shape Shape) product {
+func (j Job) term(op *Op, shape Shape) term {
 	m := j.Matrices[op.Node]
-	p := product{Op: op, rows: shape.share(op), sparse: m.Sparse()}
+	p := term{Op: op, rows: shape.share(op), sparse: m.Sparse()}
 	if p.sparse {
 		op.Flags |= kernel.Sparse
 	}
@@ -114,18 +121,22 @@ func (j Job) product(op *Op, shape Shape) product {
 			p.entries = max(p.entries, int(m.RowStart[m.Rows*(rank+1)/shape.Team]-m.RowStart[m.Rows*rank/shape.Team]))
 		}
 	}
-	// Threads that would be idle make further lanes, until a lane loads its part at once.
-	perRow := kernel.CeilDiv(len(m.Values), m.Rows)
-	log := kernel.LogLanes(perRow)
-	for p.rows<<(log+1) <= shape.Crew && kernel.InFlight<<log < perRow {
-		log++
-	}
-	op.LogLanes = int32(log)
 	return p
 }
 
+// chooseLanes gives a product its quickest number of lanes, and returns its cycles.
+func (j Job) chooseLanes(shape Shape, terms []term) (best float64) {
+	// A row gets more than a warp only if all rows then take one turn.
+	for log := 0; 1<<log <= kernel.Warp || terms[0].rows<<log <= shape.Crew; log++ {
+		if cycles := j.productCycles(shape, terms, log); log == 0 || cycles < best {
+			best, terms[0].LogLanes = cycles, int32(log)
+		}
+	}
+	return best
+}
+
 // settle moves the weights of p to shared memory if there is room.
-func (j Job) settle(s *Scan, p product) {
+func (j Job) settle(s *Scan, p term) {
 	size := j.Precision.Size()
 	values := kernel.CeilDiv(s.SharedBytes, size) * size
 	starts := values + p.entries*size

@@ -15,6 +15,7 @@ type Op struct {
 	Output int // the output that is its Out
 
 	accesses []access
+	terms    []Op
 }
 
 // A table is the instructions of a step for a team of some size.
@@ -96,14 +97,17 @@ func (t *table) move(op Op, y, x region) {
 // value. It returns that, if there is one.
 func (t *table) compute(v int) (op Op, ok bool) {
 	n, p := t.Nodes[v], t.places[v]
+	if p.fetched || p.folded {
+		return Op{}, false
+	}
 	if n.Kind != Delay {
-		for _, x := range n.Args {
+		for _, x := range t.operands(v) {
 			t.receive(x)
 		}
 	}
 	switch n.Kind {
 	case Input:
-		return t.op(kernel.Load, v), !p.fetched
+		return t.op(kernel.Load, v), true
 	case Vector:
 		op = t.op(kernel.Constant, v)
 		op.writes(t.value(v))
@@ -145,14 +149,21 @@ func (t *table) delay(v int) (pop Op, ok bool) {
 
 func (t *table) product(v int) Op {
 	n, op := t.Nodes[v], t.op(kernel.Product, v)
-	op.X = op.use(t.value(n.Args[0]), false, 0) // every row reads x from its start
 	op.Partials = int32(t.reserve(kernel.MaxThreads / kernel.Warp))
+	op.X = op.use(t.value(n.Args[0]), false, 0) // every row reads x from its start
+	last := n
+	for _, folded := range t.terms(v)[1:] {
+		term := t.op(kernel.Product, folded)
+		last = t.Nodes[folded]
+		term.X = op.use(t.value(last.Args[0]), false, 0)
+		op.Terms, op.terms = op.Terms+1, append(op.terms, term)
+	}
 	switch {
-	case !n.HasZ:
-	case t.places[n.Args[1]].fetched:
-		op.Flags, op.Source = op.Flags|kernel.Fetch, n.Args[1]
+	case !last.HasZ:
+	case t.places[last.Args[1]].fetched:
+		op.Flags, op.Source = op.Flags|kernel.Fetch, last.Args[1]
 	default:
-		op.Z = op.use(t.value(n.Args[1]), false, kernel.WholeZ)
+		op.Z = op.use(t.value(last.Args[1]), false, kernel.WholeZ)
 	}
 	if n.HasC {
 		op.C = op.use(t.value(n.Args[len(n.Args)-1]), false, kernel.WholeC)
@@ -180,7 +191,7 @@ func (t *table) deliver(op Op, outputs []int) []int {
 	if len(outputs) > 0 {
 		op.Flags, op.Output, outputs = op.Flags|kernel.Store, outputs[0], outputs[1:]
 	}
-	t.body = append(t.body, op)
+	t.body = append(append(t.body, op), op.terms...)
 	return outputs
 }
 
