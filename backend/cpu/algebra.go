@@ -102,7 +102,7 @@ func openDesign(d backend.Design, first int, roots []float64) (x linalg.Factor[f
 	if b, ok := open[float32](d.X, d.Rows, d.Cols); ok {
 		return linalg.Weighted(b.Sub(first, 0, rows, d.Cols), d.Shift, roots), rows, nil
 	}
-	return nil, 0, errBuffer
+	return x, 0, errBuffer
 }
 
 func openHost(m *mat.Dense) (kernel.Block[float64], error) {

@@ -33,10 +33,13 @@ func BenchmarkGram(b *testing.B) {
 }
 
 func BenchmarkGemm(b *testing.B) {
-	const n = 500
-	x := toBlock[float64](random(rand.New(rand.NewPCG(1, 1)), n, n))
-	c := kernel.NewBlock(n, n, kernel.Aligned[float64](n*n))
-	measure(b, fmt.Sprint(n), 2*n*n*n, func(e Engine[float64]) { e.Gemm(c, 1, Rows(x), Columns(x)) })
+	rng := rand.New(rand.NewPCG(1, 1))
+	for _, size := range [][3]int{{500, 500, 500}, {3, 100, 4000}, {3, 1000, 400}} {
+		m, n, k := size[0], size[1], size[2]
+		x, y := Columns(toBlock[float64](random(rng, k, m))), Columns(toBlock[float64](random(rng, k, n)))
+		c := kernel.NewBlock(m, n, kernel.Aligned[float64](m*n))
+		measure(b, fmt.Sprint(m, "x", n, "x", k), 2*m*n*k, func(e Engine[float64]) { e.Gemm(c, 1, x, y) })
+	}
 }
 
 func BenchmarkCholesky(b *testing.B) {

@@ -3,23 +3,19 @@ package linalg
 import "github.com/echodag/echodag/internal/kernel"
 
 // A Factor is an operand of a product: a list of vectors of one length.
-type Factor[T kernel.Float] interface {
-	dims() (vectors, length int)
+type Factor[T kernel.Float] struct {
+	vectors, length int
 
 	// pack makes a panel of n vectors from the j-th on, with k values of
 	// each from the p-th on.
-	pack(set *kernel.Set[T], dst []T, j, n, p, k int)
+	pack func(set *kernel.Set[T], dst []T, j, n, p, k int)
 }
 
 // Rows returns the rows of b as a Factor.
-func Rows[T kernel.Float](b kernel.Block[T]) Factor[T] { return rows[T]{b} }
-
-type rows[T kernel.Float] struct{ kernel.Block[T] }
-
-func (f rows[T]) dims() (vectors, length int) { return f.Rows, f.Cols }
-
-func (f rows[T]) pack(set *kernel.Set[T], dst []T, j, n, p, k int) {
-	set.PackTransposed(dst, f.Sub(j, p, n, k))
+func Rows[T kernel.Float](b kernel.Block[T]) Factor[T] {
+	return Factor[T]{b.Rows, b.Cols, func(set *kernel.Set[T], dst []T, j, n, p, k int) {
+		set.PackTransposed(dst, b.Sub(j, p, n, k))
+	}}
 }
 
 // Columns returns the columns of b as a Factor.
@@ -29,32 +25,25 @@ func Columns[T kernel.Float](b kernel.Block[T]) Factor[T] { return Weighted[T](b
 // precision T, as a Factor. A nil shift or scale is left out. A row whose scale
 // is zero becomes zero whatever it holds.
 func Weighted[T, S kernel.Float](b kernel.Block[S], shift, scale []T) Factor[T] {
-	return &columns[T, S]{b, shift, scale}
-}
-
-type columns[T, S kernel.Float] struct {
-	kernel.Block[S]
-	shift, scale []T
-}
-
-func (f *columns[T, S]) dims() (vectors, length int) { return f.Cols, f.Rows }
-
-func (f *columns[T, S]) pack(set *kernel.Set[T], dst []T, j, n, p, k int) {
-	part, panel := f.Sub(p, j, k, n), kernel.NewBlock(k, set.Panel(), dst)
-	src, same := any(part).(kernel.Block[T])
-	if !same {
-		src = panel.Sub(0, 0, k, n)
-		for i := range k {
-			kernel.Convert(src.Row(i), part.Row(i))
+	same, ready := any(b).(kernel.Block[T])
+	return Factor[T]{b.Cols, b.Rows, func(set *kernel.Set[T], dst []T, j, n, p, k int) {
+		panel := kernel.NewBlock(k, set.Panel(), dst)
+		src := panel.Sub(0, 0, k, n)
+		if ready {
+			src = same.Sub(p, j, k, n)
+		} else {
+			for i := range k {
+				kernel.Convert(src.Row(i), b.Row(p + i)[j:j+n])
+			}
 		}
-	}
-	scale := window(f.scale, p, k)
-	set.Pack(dst, src, window(f.shift, j, n), scale)
-	for i, s := range scale {
-		if s == 0 {
-			clear(panel.Row(i))
+		factors := window(scale, p, k)
+		set.Pack(dst, src, window(shift, j, n), factors)
+		for i, f := range factors {
+			if f == 0 {
+				clear(panel.Row(i))
+			}
 		}
-	}
+	}}
 }
 
 func window[T kernel.Float](x []T, start, n int) []T {

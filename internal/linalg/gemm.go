@@ -6,9 +6,8 @@ import "github.com/echodag/echodag/internal/kernel"
 // Columns(A) and Columns(B) add α·Aᵀ·B, and Rows(A) and Rows(B) add α·A·Bᵀ. The
 // factors must not overlap c. If one has few vectors, it is best given as a.
 func (e Engine[T]) Gemm(c kernel.Block[T], alpha T, a, b Factor[T]) {
-	m, length := a.dims()
-	n, other := b.dims()
-	require(c.Rows == m && c.Cols == n && length == other)
+	m, n, length := a.vectors, b.vectors, a.length
+	require(c.Rows == m && c.Cols == n && b.length == length)
 
 	step := even(length, slab)
 	shared, own := pieces(min(m, most), side)*side*step, side*min(step, depth)
@@ -38,7 +37,7 @@ func (e Engine[T]) Gemm(c kernel.Block[T], alpha T, a, b Factor[T]) {
 // Gram adds α·⟨a[i], a[j]⟩ to c[i][j] for j ≤ i. It may also change the values
 // above the diagonal.
 func (e Engine[T]) Gram(c kernel.Block[T], alpha T, a Factor[T]) {
-	n, length := a.dims()
+	n, length := a.vectors, a.length
 	require(c.Rows == n && c.Cols == n)
 	step := even(length, slab)
 	scratch, release := borrow[T](pieces(n, side) * side * step)

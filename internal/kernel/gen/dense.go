@@ -61,13 +61,18 @@ func (t *target) tile() {
 	})
 }
 
+// prefetch asks for as many cache lines as a row of a panel has.
+func (t *target) prefetch(row operand.Mem) {
+	for offset := 0; offset < panelVectors*t.bytes(); offset += cacheLine {
+		t.PREFETCHT0(row.Offset(offset))
+	}
+}
+
 // prefetchRows has rows of c arrive while their sums are formed.
 func (t *target) prefetchRows(c, ldc reg.Register, height int) {
 	row, width := t.clone(c), panelVectors*t.bytes()
 	for range height {
-		for offset := 0; offset < width; offset += cacheLine {
-			t.PREFETCHT0(at(row, offset))
-		}
+		t.prefetch(at(row, 0))
 		t.PREFETCHT0(at(row, width-1))
 		t.ADDQ(ldc, row)
 	}
@@ -110,9 +115,7 @@ func (t *target) denseVec() {
 			t.repeat(t.length("x"), func() {
 				v := t.splat(at(x, 0))
 				for i, row := range []operand.Mem{at(w, 0), {Base: w, Index: stride, Scale: 1}}[:count] {
-					for offset := 0; offset < panelVectors*t.bytes(); offset += cacheLine {
-						t.PREFETCHT0(row.Offset(offset + 8*cacheLine))
-					}
+					t.prefetch(row.Offset(8 * cacheLine))
 					for j := range panelVectors {
 						t.fmadd231(row.Offset(j*t.bytes()), v, sums[i*panelVectors+j])
 					}

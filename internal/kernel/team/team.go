@@ -19,9 +19,13 @@ const (
 	// patience is how long a goroutine spins before it gives up its core.
 	patience = 100 * time.Microsecond
 
-	// penalty is how many times the length of a stall the caller then works
-	// alone. It bounds the share of time lost to helpers that were preempted.
-	penalty = 8
+	// tardy is more than it takes to wake a thread on an idle core.
+	tardy = time.Millisecond
+
+	// After a stall, the caller works alone for penalty times as long, and
+	// twice as long each time that the stall recurs, up to longestRest.
+	penalty     = 8
+	longestRest = 500 * time.Millisecond
 
 	// asleep is added to Team.pending by a caller that waits on Team.wake.
 	asleep = 1 << 30
@@ -34,9 +38,11 @@ var busy atomic.Int32
 // New. If a task panics, the other parts finish and the panic continues in the
 // caller.
 type Team struct {
-	seats   []seat // seat 0 is the caller's
-	cores   int32  // zero outside Begin and End
-	resume  time.Time
+	seats   []seat        // seat 0 is the caller's
+	cores   int32         // zero outside Begin and End
+	absent  time.Duration // for which the helpers have done nothing
+	rest    time.Duration // for which the caller last chose to work alone
+	resume  time.Time     // the end of that rest
 	wake    chan struct{}
 	helpers sync.WaitGroup
 	failure atomic.Pointer[any]
@@ -92,7 +98,11 @@ func (t *Team) End() {
 		return
 	}
 	t.alone.Store(true)
+	start := time.Now()
 	t.helpers.Wait()
+	if wait := time.Since(start); wait > tardy {
+		t.retreat(wait)
+	}
 	t.cores = 0
 	busy.Add(-1)
 }
@@ -101,9 +111,19 @@ func (t *Team) End() {
 // should take equally long, and a microsecond or more.
 func (t *Team) Do(parts int, task func(part int)) {
 	if stall := t.run(task, parts); stall > 0 {
-		t.alone.Store(true)
-		t.resume = time.Now().Add(penalty * stall)
+		t.retreat(stall)
 	}
+}
+
+// retreat dismisses the helpers for a while, since the machine is busy.
+func (t *Team) retreat(stall time.Duration) {
+	now, rest := time.Now(), penalty*stall
+	if now.Sub(t.resume) < t.rest {
+		rest = max(rest, 2*t.rest)
+	}
+	t.absent, t.rest = 0, min(rest, longestRest)
+	t.resume = now.Add(t.rest)
+	t.alone.Store(true)
 }
 
 // Each calls item for each i from 0 to n−1, starting them in order, and waits.
@@ -124,7 +144,7 @@ func (t *Team) takeItems(part int) {
 	}
 }
 
-// run performs a task and returns for how long the caller slept.
+// run performs a task, and returns the time lost to helpers that lack a core.
 func (t *Team) run(task func(part int), parts int) (stall time.Duration) {
 	if !t.hire(parts) {
 		for part := range parts {
@@ -137,18 +157,30 @@ func (t *Team) run(task func(part int), parts int) (stall time.Duration) {
 	for part := 1; part < parts; part++ {
 		t.seats[part].offered.Store(true)
 	}
+	start := time.Now()
 	t.perform(0)
+	helped := false
 	for part := parts - 1; part > 0; part-- {
 		if t.seats[part].claim() {
 			t.perform(part)
+		} else {
+			helped = true
 		}
 	}
+	if helped {
+		t.absent = 0
+	} else if t.absent += time.Since(start); t.absent > tardy {
+		stall = t.absent
+	}
 	if !spin(func() bool { return t.pending.Load() == 0 }) {
-		start := time.Now()
+		worked := time.Since(start)
 		if t.pending.Add(asleep) != asleep {
 			<-t.wake
 		}
-		stall = time.Since(start)
+		// Uneven parts explain a shorter sleep.
+		if slept := time.Since(start) - worked; slept > worked {
+			stall = slept
+		}
 	}
 	if failure := t.failure.Load(); failure != nil {
 		t.failure.Store(nil)

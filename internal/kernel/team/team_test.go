@@ -96,12 +96,12 @@ func TestCallerWorksAloneAfterStall(t *testing.T) {
 	team := New(2)
 	team.Begin()
 	defer team.End()
-	finished := false
+	finished, start := false, time.Now()
 	withHelper(team, func() {
 		for team.pending.Load() < asleep {
 			runtime.Gosched()
 		}
-		time.Sleep(time.Millisecond)
+		time.Sleep(3 * time.Since(start)) // longer than the caller can have worked
 		finished = true
 	})
 	if !finished || !team.alone.Load() {
