@@ -65,15 +65,15 @@ func Graph(opts ...graph.Option) Option {
 // InputToReadout says whether the readout sees the input beside the state.
 func InputToReadout(on bool) Option { return func(r *Recipe) { r.withInput = on } }
 
-// Graph wires the network for series of the given width.
-func (r Recipe) Graph(width int) *graph.Graph {
+// Graph wires the network for an input and an output of the given widths.
+func (r Recipe) Graph(inputs, outputs int) *graph.Graph {
 	g := graph.New(r.graph...)
-	x := g.Input("input", width)
+	x := g.Input("input", inputs)
 	features := g.Add("reservoir", reservoir.ESN(r.units, r.cell...), x)
 	if r.withInput {
 		features = g.Add("features", ops.Concatenate(), x, features)
 	}
-	g.Output(g.Add("output", readout.Ridge(width, r.readout...), features))
+	g.Output(g.Add("output", readout.Ridge(outputs, r.readout...), features))
 	return g
 }
 
@@ -84,7 +84,7 @@ func (r Recipe) Fit(ctx context.Context, series mat.Matrix, opts ...compile.Opti
 	if width == 0 {
 		return nil, errors.New("the series is empty")
 	}
-	model, err := compile.Graph(r.Graph(width), opts...)
+	model, err := compile.Graph(r.Graph(width, width), opts...)
 	if err != nil {
 		return nil, err
 	}

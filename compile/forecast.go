@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/compile/lower"
-	"github.com/echodag/echodag/graph"
 )
 
 // A Start is what one forecast knows. T is the last sample of its history.
@@ -122,13 +121,6 @@ func (m *Model) checkForecast(horizon, starts int) error {
 	return nil
 }
 
-// drivers returns the inputs that a forecast does not feed.
-func (m *Model) drivers() []string {
-	return slices.DeleteFunc(m.inputNames(), func(name string) bool {
-		return slices.ContainsFunc(m.graph.Feedback(), func(e graph.Edge) bool { return e.To == name })
-	})
-}
-
 // past returns the history or, for none, the last row of the training data.
 func (m *Model) past(history Data) (sequence, error) {
 	if history != nil {
@@ -152,7 +144,7 @@ func (m *Model) past(history Data) (sequence, error) {
 }
 
 func (m *Model) future(data Data, rows int) (sequence, error) {
-	s, drivers := sequence{rows, map[string]track{}}, m.drivers()
+	s, drivers := sequence{rows, map[string]track{}}, m.graph.Drivers()
 	for name := range data {
 		if !slices.Contains(drivers, name) {
 			return s, fmt.Errorf("future: %q is not a driver; the inputs that no edge feeds are %q", name, drivers)

@@ -100,7 +100,7 @@ func (m *Model) Lowered() (run, forecast string, err error) {
 	}
 	run, err = list(m.withTruth(usual).names())
 	if err == nil && len(m.graph.Feedback()) > 0 {
-		forecast, err = list(m.drivers())
+		forecast, err = list(m.graph.Drivers())
 	}
 	return run, forecast, err
 }

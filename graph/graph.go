@@ -222,7 +222,7 @@ func (g *Graph) feed(e Edge) error {
 		err = fmt.Errorf("%q has width %d but %q has width %d", e.From, width, e.To, g.widths[e.To])
 	case e.Delay < 1 || e.Delay > node.MaxValues/width:
 		err = fmt.Errorf("delay %d is outside [1, %d]", e.Delay, node.MaxValues/width)
-	case slices.ContainsFunc(g.feedback, func(other Edge) bool { return other.To == e.To }):
+	case feeds(g.feedback, e.To):
 		err = fmt.Errorf("%q already has a feedback edge", e.To)
 	}
 	if err != nil {

@@ -49,8 +49,22 @@ func (g *Graph) Feedback() []Edge {
 	return slices.Clone(g.feedback)
 }
 
+// Drivers returns the names of the inputs that a forecast does not feed.
+func (g *Graph) Drivers() []string {
+	var names []string
+	edges := g.Feedback()
+	for _, in := range g.inputs {
+		if !feeds(edges, in.Name) {
+			names = append(names, in.Name)
+		}
+	}
+	return names
+}
+
+func feeds(edges []Edge, input string) bool {
+	return slices.ContainsFunc(edges, func(e Edge) bool { return e.To == input })
+}
+
 // NeedsData reports whether a run or a fit must be given the named input,
 // because no declared edge feeds it.
-func (g *Graph) NeedsData(input string) bool {
-	return !slices.ContainsFunc(g.feedback, func(e Edge) bool { return e.To == input })
-}
+func (g *Graph) NeedsData(input string) bool { return !feeds(g.feedback, input) }

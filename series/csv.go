@@ -67,7 +67,7 @@ func (s *sheet) table() (*Table, error) {
 		}
 	}
 	if times != nil {
-		if times.reversed {
+		if t.Reversed = times.reversed; t.Reversed {
 			reverseRows(t.Values)
 			s.notef("turned the rows round, since the newest came first")
 		}

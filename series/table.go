@@ -28,6 +28,9 @@ type Table struct {
 	// Time labels the rows. It is nil if there is no time column.
 	Time *Times
 
+	// Reversed says that the file had the newest row first.
+	Reversed bool
+
 	// Notes tells the user what reading left out, turned round or assumed.
 	Notes []string
 }

@@ -49,13 +49,6 @@ func inputLayouts(g *graph.Graph) []layout {
 	return append(seriesLayouts(g), inputsWhere(g, g.NeedsData))
 }
 
-// drivers returns the inputs that a forecast does not feed.
-func drivers(g *graph.Graph) layout {
-	return inputsWhere(g, func(name string) bool {
-		return !slices.ContainsFunc(g.Feedback(), func(e graph.Edge) bool { return e.To == name })
-	})
-}
-
 // fill shares out the columns by the first layout that is as wide as the table.
 // The role says, in an error, what the values are.
 func (d *dataset) fill(g *graph.Graph, role string, layouts ...layout) error {

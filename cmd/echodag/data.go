@@ -42,6 +42,15 @@ func (d *dataset) blame(source input, err error) error {
 	return fmt.Errorf("%v with %v: %w", d.file, source, err)
 }
 
+// checkOrder refuses to pair rows that were turned round with rows whose order is unknown.
+func (d *dataset) checkOrder(other *dataset) error {
+	if d.Reversed && other.Time == nil && other.rows() > 1 {
+		return fmt.Errorf("%v has the newest row first, and %v has no times to tell its own order: "+
+			"give it a time column, or sort both oldest first", d.file, other.file)
+	}
+	return nil
+}
+
 // read reads any data file, with the flags that hold for all of them.
 func (f dataFlags) read(con *console, file input, opts ...series.Option) (*dataset, error) {
 	content, err := file.read(con)

@@ -116,7 +116,7 @@ func TestBadInput(t *testing.T) {
 
 func TestForecastBeforeFitting(t *testing.T) {
 	inFolder(t, map[string]string{"a.csv": csvOf("a", 0, 50, sine)})
-	model, err := compile.Graph(echodag.ESN(echodag.Units(5), echodag.Graph(graph.Washout(0))).Graph(1))
+	model, err := compile.Graph(echodag.ESN(echodag.Units(5), echodag.Graph(graph.Washout(0))).Graph(1, 1))
 	if err == nil {
 		err = model.Save("m")
 	}

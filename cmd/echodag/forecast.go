@@ -83,7 +83,7 @@ func (c *forecastCmd) fromFit(ctx context.Context, con *console, opts []compile.
 
 func (c *forecastCmd) readFuture(con *console, model *compile.Model, data *dataset) (compile.Data, error) {
 	g := model.Graph()
-	inputs, rows := drivers(g), int(c.Horizon)-1
+	inputs, rows := layout(g.Drivers()), int(c.Horizon)-1
 	switch {
 	case len(g.Feedback()) == 0: // the forecast will refuse this graph, and say why
 		return nil, nil
@@ -102,7 +102,11 @@ func (c *forecastCmd) readFuture(con *console, model *compile.Model, data *datas
 		return nil, c.Future.blame(fmt.Errorf("too few rows: it has %d, and a horizon of %d needs %d", future.rows(), c.Horizon, rows))
 	}
 	if next, err := data.Time.Continue(1); err == nil && future.Time != nil && future.Time.Labels[0] != next.Labels[0] {
-		con.say("%v: warning: its first row, %s, is taken for %s, the row after the data", c.Future, future.Time.Labels[0], next.Labels[0])
+		return nil, c.Future.blame(fmt.Errorf("it starts at %s, but the row after the data is %s: start it there, or pass --no-time",
+			future.Time.Labels[0], next.Labels[0]))
+	}
+	if err := data.checkOrder(future); err != nil {
+		return nil, err
 	}
 	err = future.fill(g, "drivers", inputs)
 	return future.values, err

@@ -74,7 +74,6 @@ func TestMessages(t *testing.T) {
 		"d.json":     drivenGraph,
 		"dated.csv":  csvOf("time,s,p,r", 1, 60, year, driven, noise(1), noise(2)),
 		"next.csv":   csvOf("time,p,r", 60, 70, year, noise(1), noise(2)),
-		"late.csv":   csvOf("time,p,r", 61, 70, year, noise(1), noise(2)),
 	})
 	succeed(t, "fit long.csv --graph g.json -o m")
 	for args, want := range map[string]string{
@@ -83,11 +82,31 @@ func TestMessages(t *testing.T) {
 		"text.csv --graph g.json":                    `text.csv: note: left out`,
 		"uneven.csv --model m":                       "the forecast has no time column",
 		"dated.csv --graph d.json --future next.csv": "",
-		"dated.csv --graph d.json --future late.csv": "late.csv: warning: its first row, 1861, is taken for 1860",
 	} {
 		o := try(t, "forecast --horizon 2 "+args, "")
 		if o.code != exitSuccess || !strings.Contains(o.stderr, want) || want == "" && strings.Contains(o.stderr, "warning") || strings.Count(o.stdout, "\n") != 3 {
 			t.Errorf("%s: got %+v, want the message %q", args, o, want)
+		}
+	}
+}
+
+func TestRowsThatMayNotLineUpAreRefused(t *testing.T) {
+	backwards := func(row int) float64 { return year(60 - row) }
+	inFolder(t, map[string]string{
+		"d.json":      drivenGraph,
+		"dated.csv":   csvOf("time,s,p,r", 1, 60, year, driven, noise(1), noise(2)),
+		"newest.csv":  csvOf("time,s,p,r", 1, 60, backwards, driven, noise(1), noise(2)),
+		"late.csv":    csvOf("time,p,r", 61, 70, year, noise(1), noise(2)),
+		"undated.csv": csvOf("p,r", 1, 60, noise(1), noise(2)),
+	})
+	for line, want := range map[string]string{
+		"forecast dated.csv --horizon 3 --graph d.json --future late.csv":     "it starts at 1861, but the row after the data is 1860",
+		"forecast newest.csv --horizon 3 --graph d.json --future undated.csv": "undated.csv has no times",
+		"fit newest.csv --targets undated.csv -o m":                           "undated.csv has no times",
+		"fit undated.csv --targets newest.csv -o m":                           "undated.csv has no times",
+	} {
+		if o := try(t, line, ""); o.code != exitFailure || !strings.Contains(o.stderr, want) {
+			t.Errorf("%s: got %+v, want the error %q", line, o, want)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"github.com/echodag/echodag"
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/graph"
-	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/readout"
 )
 
@@ -60,30 +60,11 @@ func (f graphFlags) choose(con *console, data, targets *dataset) (*graph.Graph, 
 	if data.rows() < minRows {
 		return nil, data.file.blame(fmt.Errorf("too few rows: it has %d, and the default network needs at least %d", data.rows(), minRows))
 	}
-	settings := []graph.Option{graph.Seed(f.Seed), graph.Washout(min(defaultWashout, data.rows()/4))}
-	g := echodag.ESN(echodag.Graph(settings...), echodag.Readout(defaultAlpha)).Graph(data.width())
-	if targets != nil {
-		g = withReadout(g, readout.Ridge(targets.width(), defaultAlpha), settings)
-	}
-	return g, nil
-}
-
-// withReadout rewires the quick path, whose own readout is as wide as its input.
-func withReadout(esn *graph.Graph, kind node.Kind, settings []graph.Option) *graph.Graph {
-	g, in := graph.New(settings...), esn.Inputs()[0]
-	values := map[string]graph.Value{in.Name: g.Input(in.Name, in.Width)}
-	for _, n := range esn.Sorted() {
-		var sources []graph.Value
-		for _, name := range n.In {
-			sources = append(sources, values[name])
-		}
-		if node.IsReadout(n.Kind) {
-			n.Kind = kind
-		}
-		values[n.Name] = g.Add(n.Name, n.Kind, sources...)
-	}
-	g.Output(values[esn.Outputs()[0]])
-	return g
+	outputs := cmp.Or(targets, data).width()
+	return echodag.ESN(
+		echodag.Graph(graph.Seed(f.Seed), graph.Washout(min(defaultWashout, data.rows()/4))),
+		echodag.Readout(defaultAlpha),
+	).Graph(data.width(), outputs), nil
 }
 
 // fill shares out the columns of the files, and returns their names by value.
@@ -119,7 +100,7 @@ func (t *training) fillTargets(g *graph.Graph) (map[string][]string, error) {
 	}
 	names := maps.Clone(t.data.names)
 	maps.Copy(names, t.targets.names)
-	return names, nil
+	return names, errors.Join(t.data.checkOrder(t.targets), t.targets.checkOrder(t.data))
 }
 
 func (t *training) fit(ctx context.Context) (model *compile.Model, err error) {
