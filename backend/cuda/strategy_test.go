@@ -13,6 +13,7 @@ import (
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/backendtest"
+	"github.com/echodag/echodag/backend/cuda/internal/kernel"
 	"github.com/echodag/echodag/backend/cuda/internal/plan"
 )
 
@@ -110,6 +111,23 @@ func TestStrategies(t *testing.T) {
 				t.Errorf("%d launches of the persistent kernel, %d of them cooperative", calls.scans, calls.cooperative)
 			}
 		})
+	}
+}
+
+// A readout has few rows, and long ones, so that several warps share each.
+func TestRowsOfSeveralWarps(t *testing.T) {
+	for _, p := range precisions {
+		d, _ := open(t)
+		force(d, plan.Shape{Team: 2, Crews: 1, Crew: 512})
+		choose := d.choose
+		d.choose = func(j plan.Job) *plan.Scan {
+			s := choose(j)
+			if !slices.ContainsFunc(s.Ops, func(op plan.Op) bool { return 1<<op.LogLanes > kernel.Warp }) {
+				t.Errorf("%v: no row has more than a warp", p)
+			}
+			return s
+		}
+		backendtest.NewCase(1, 3, 2).Reservoir(1501, 0.002, true).Check(t, d, p)
 	}
 }
 
