@@ -25,10 +25,15 @@ func (s *source) Dims() (rows, features, targets int) {
 	for _, seq := range s.seqs {
 		rows += seq.rows - s.graph.Washout()
 	}
+	features, targets = s.widths()
+	return rows, features, targets
+}
+
+func (s *source) widths() (features, targets int) {
 	if node.IsReadout(s.node.Kind) {
 		targets = s.graph.Width(s.node.Name)
 	}
-	return rows, s.graph.Width(s.node.In[0]), targets
+	return s.graph.Width(s.node.In[0]), targets
 }
 
 func (s *source) Chunks(ctx context.Context) iter.Seq2[node.Chunk, error] {
@@ -45,7 +50,7 @@ func (s *source) Chunks(ctx context.Context) iter.Seq2[node.Chunk, error] {
 					yield(node.Chunk{}, err)
 					return false
 				}
-				if c.start+c.steps > s.graph.Washout() && !yield(s.weigh(batch, c), nil) {
+				if c.start+c.steps > s.graph.Washout() && !yield(s.weigh(c), nil) {
 					return false
 				}
 			}
@@ -71,8 +76,8 @@ func (s *source) Chunks(ctx context.Context) iter.Seq2[node.Chunk, error] {
 }
 
 // weigh pairs a chunk's features with their targets, and gives the washout no weight.
-func (s *source) weigh(batch []sequence, c chunk) node.Chunk {
-	_, features, targets := s.Dims()
+func (s *source) weigh(c chunk) node.Chunk {
+	features, targets := s.widths()
 	rows := c.steps * c.batch
 	weights := slices.Repeat([]float64{1}, rows)
 	clear(weights[:max(0, s.graph.Washout()-c.start)*c.batch])
