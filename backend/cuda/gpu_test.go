@@ -5,6 +5,7 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"log"
 	"math/rand/v2"
 	"testing"
 
@@ -16,6 +17,18 @@ import (
 )
 
 var precisions = []backend.Precision{backend.Float64, backend.Float32}
+
+// TestMain keeps a device open, or the driver would start anew for every test.
+func TestMain(m *testing.M) {
+	d, err := Open(0)
+	if err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+	if err := d.Close(); err != nil {
+		log.Fatal(err)
+	}
+}
 
 // open returns the first GPU, or the stand-in for it.
 func open(t testing.TB) (*Device, *spy) {

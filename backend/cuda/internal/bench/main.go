@@ -79,15 +79,17 @@ func run(ctx context.Context, withCPU, withTorch bool) (err error) {
 	if err != nil {
 		return err
 	}
+	// A failure leaves its figures blank, and the rest is still measured.
+	var failures []error
 	torch := make([]result, len(workloads))
 	if withTorch {
-		if torch, err = baseline(ctx, data); err != nil {
-			return fmt.Errorf("baseline.py: %w", err)
+		if err := baseline(ctx, data, &torch); err != nil {
+			failures = append(failures, fmt.Errorf("baseline.py: %w", err))
 		}
 	}
 	fmt.Printf("%s, %d CPU threads, float32 states, milliseconds\n\n", gpu.Product(), runtime.GOMAXPROCS(0))
 	fmt.Println("| Workload | Batch | Phase | GPU | PyTorch | PyTorch / GPU | CPU |\n|---|--:|---|--:|--:|--:|--:|")
-	var worst result
+	worst := 0.0
 	for i, w := range workloads {
 		var host result
 		ours, err := w.measure(ctx, gpu, data)
@@ -95,14 +97,14 @@ func run(ctx context.Context, withCPU, withTorch bool) (err error) {
 			host, err = w.measure(ctx, cpu.New(), data)
 		}
 		if err != nil {
-			return fmt.Errorf("%s at batch %d: %w", w.Name, w.Batch, err)
+			failures = append(failures, fmt.Errorf("%s at batch %d: %w", w.Name, w.Batch, err))
 		}
 		w.print("fit", ours.Fit, torch[i].Fit, host.Fit)
 		w.print("forecast", ours.Forecast, torch[i].Forecast, host.Forecast)
-		worst.Error = max(worst.Error, ours.Error, torch[i].Error, host.Error)
+		worst = max(worst, ours.Error, torch[i].Error, host.Error)
 	}
-	fmt.Printf("\nThe largest error of a forecast over its first %d steps is %.2g.\n", checkedSteps, worst.Error)
-	return nil
+	fmt.Printf("\nThe largest error of a forecast over its first %d steps is %.2g.\n", checkedSteps, worst)
+	return errors.Join(failures...)
 }
 
 func (w workload) print(phase string, gpu, torch, host float64) {
@@ -173,20 +175,19 @@ func median(f func() error) (seconds float64, err error) {
 }
 
 // baseline runs all workloads in PyTorch, on the same data.
-func baseline(ctx context.Context, data *mat.Dense) (results []result, err error) {
+func baseline(ctx context.Context, data *mat.Dense, results *[]result) error {
 	request, err := json.Marshal(map[string]any{
 		"workloads": workloads, "data": data.RawMatrix().Data, "rows": rows, "washout": washout,
 		"horizon": horizon, "radius": radius, "alpha": alpha, "checked_steps": checkedSteps,
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	cmd := exec.CommandContext(ctx, "python3", "baseline.py")
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(request), os.Stderr
 	reply, err := cmd.Output()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	err = json.Unmarshal(reply, &results)
-	return results, err
+	return json.Unmarshal(reply, results)
 }

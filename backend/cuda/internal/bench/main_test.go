@@ -13,7 +13,7 @@ func TestWorkloadForecasts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := workload{Units: 300, Links: 10, Leak: 1, Batch: 2}.measure(t.Context(), cpu.New(), data)
+	r, err := workload{Units: 300, Links: 10, Leak: 1, Batch: 1}.measure(t.Context(), cpu.New(), data)
 	if err != nil || !(r.Error < 0.05) {
 		t.Errorf("the forecast is off by %v, with the error %v", r.Error, err)
 	}

@@ -1,6 +1,11 @@
 package kernel
 
-import "github.com/echodag/echodag/backend"
+import (
+	"maps"
+	"slices"
+
+	"github.com/echodag/echodag/backend"
+)
 
 // An Opcode says how an instruction gets its result y from its arguments x, z
 // and c, and its constants a and b.
@@ -45,4 +50,4 @@ func Func(f backend.Func) (code Opcode, ok bool) {
 }
 
 // IsFunc reports whether c is a function of x alone, which a Product can apply.
-func (c Opcode) IsFunc() bool { return c >= tanh }
+func (c Opcode) IsFunc() bool { return slices.Contains(slices.Collect(maps.Values(funcs)), c) }

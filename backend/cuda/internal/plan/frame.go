@@ -15,8 +15,8 @@ type place struct {
 	split bool // each block computes only its share
 	whole bool // each block keeps all of it
 
-	// A value with a host lives in the host's memory, from offset on. In the
-	// end every offset counts from the start of the frame.
+	// A value with a host lives in the memory of that other node, from offset
+	// on. After allot, every offset counts from the start of the frame.
 	host, offset int
 	ring         int // the offset of a Delay's earlier values, if it has no host
 
@@ -152,7 +152,7 @@ func (f *frame) shareDelays() {
 		x := n.Args[0]
 		arg, read := f.Nodes[x], max(v, f.lastRead[v])
 		// Only the x of a Product is read by other threads than write the result.
-		multiplied := slices.ContainsFunc(f.terms(x), func(t int) bool { return f.Nodes[t].Kind == Product && f.Nodes[t].Args[0] == v })
+		multiplied := arg.Kind == Product && slices.ContainsFunc(f.terms(x), func(t int) bool { return f.Nodes[t].Args[0] == v })
 		inPlace := !multiplied || f.places[x].exchanged()
 		if !f.pinned[x] && (arg.Kind == Product || arg.Kind == Map) && (read < x || read == x && inPlace) {
 			whole := f.places[x].whole
