@@ -35,12 +35,11 @@ type Option func(*Recipe)
 // drives the cell "reservoir", and the ridge readout "output" reads both.
 //
 // By default it has 500 units, spectral radius 0.9, leak 1, α = 1e-6, a washout
-// of 100 rows and standard scaling. Noisy data needs a larger α, such as 1e-2.
+// of 100 rows and standard scaling. If its forecasts diverge, as they may on
+// noisy data, raise α, to 1e-2 say, or lower the radius.
 func ESN(opts ...Option) Recipe {
 	r := Recipe{units: 500, withInput: true}
-	for _, opt := range opts {
-		opt(&r)
-	}
+	safely.Apply(&r, opts)
 	return r
 }
 

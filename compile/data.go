@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/echodag/echodag/compile/lower"
 	"github.com/echodag/echodag/internal/safely"
 )
 
@@ -108,14 +109,22 @@ func (m *Model) withTruth(s sequence) sequence {
 	return truth
 }
 
-// maxBatch bounds the sequences that step together, and so the memory of one step.
-const maxBatch = 256
+// Bounds on the sequences that step together, and on the numbers in their states.
+const (
+	maxBatch      = 256
+	maxBatchState = 1 << 24
+)
 
 // batches yields the runs [from, to) of neighbours that can step together.
-func batches(n int, alike func(i, j int) bool) iter.Seq2[int, int] {
+func (m *Model) batches(n int, alike func(i, j int) bool) iter.Seq2[int, int] {
+	state := 1
+	for _, s := range lower.Slots(m.graph) {
+		state += s.Lag * s.Width
+	}
+	limit := min(maxBatch, maxBatchState/state)
 	return func(yield func(from, to int) bool) {
 		for from, to := 0, 1; from < n; from, to = to, to+1 {
-			for to < n && to-from < maxBatch && alike(from, to) {
+			for to < n && to-from < limit && alike(from, to) {
 				to++
 			}
 			if !yield(from, to) {

@@ -22,7 +22,7 @@ type DivergenceError struct {
 func (e *DivergenceError) Error() string {
 	cause := "is not finite"
 	if finite(e.Value) {
-		cause = "is far outside the training range"
+		cause = "is far outside the training range; try a larger alpha or a smaller spectral radius"
 	}
 	where := fmt.Sprintf("step %d", e.Step)
 	if e.Sequence > 0 {
@@ -65,23 +65,45 @@ func firstOutside(r Results, names []string, limits map[string]span, from, to in
 	return first
 }
 
+// behind returns the outputs of the nodes that the named values are computed
+// from within one step, their own included, in dependency order.
+func (m *Model) behind(names []string) (values []string) {
+	needed := map[string]bool{}
+	for _, name := range names {
+		needed[name] = true
+	}
+	for _, n := range slices.Backward(m.graph.Sorted()) {
+		if slices.ContainsFunc(n.Out, func(name string) bool { return needed[name] }) {
+			values = slices.Concat(n.Out, values)
+			for _, name := range n.In {
+				needed[name] = true
+			}
+		}
+	}
+	return values
+}
+
+// watched returns what a forecast checks: the fitted readouts behind its
+// outputs and its feedback, and then the other outputs.
+func (m *Model) watched() []string {
+	roots := m.graph.Outputs()
+	for _, e := range m.graph.Feedback() {
+		roots = append(roots, e.From)
+	}
+	names := slices.DeleteFunc(m.behind(roots), func(name string) bool { return m.ranges[name].low == nil })
+	for _, name := range m.graph.Outputs() {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // blame explains the failure of a teacher-forced pass. It runs the pass again,
 // watching every node behind the outputs, and returns the first value that is
 // not finite, or else failure.
 func (m *Model) blame(ctx context.Context, c lower.Config, seqs []sequence, failure error) error {
-	behind := map[string]bool{}
-	for _, name := range c.Outputs {
-		behind[name] = true
-	}
-	c.Outputs, c.Keep = nil, nil
-	for _, n := range slices.Backward(m.graph.Sorted()) {
-		if slices.ContainsFunc(n.Out, func(name string) bool { return behind[name] }) {
-			c.Outputs = slices.Concat(n.Out, c.Outputs)
-			for _, name := range n.In {
-				behind[name] = true
-			}
-		}
-	}
+	c.Outputs, c.Keep = m.behind(c.Outputs), nil
 	if len(c.Outputs) == 0 {
 		return failure
 	}

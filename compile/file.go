@@ -58,9 +58,11 @@ func (m *Model) Encode(w io.Writer) error {
 		}
 	}
 	for name, s := range m.scalers {
-		if s.unit != nil {
-			put(c, name+scalingPart, slices.Concat(s.centre, s.unit, s.origin), 3, len(s.unit))
+		var values []float64
+		for _, m := range s {
+			values = append(values, m.centre, m.unit, m.origin)
 		}
+		put(c, name+scalingPart, values, len(s), 3)
 	}
 	for name, r := range m.ranges {
 		put(c, name+rangePart, slices.Concat(r.low, r.high), 2, len(r.low))
@@ -148,22 +150,16 @@ func Decode(r io.Reader, kinds []node.Kind, opts ...Option) (*Model, error) {
 func (m *Model) takeFit(c *container) {
 	m.scalers, m.ranges = map[string]scaler{}, map[string]span{}
 	m.end = &ending{state: map[string][]float64{}, row: map[string][]float64{}}
-	rows := func(name, part string, n int) [][]float64 {
-		width := m.graph.Width(name)
-		if values := take[float64](c, name+part, n, width); values != nil {
-			return slices.Collect(slices.Chunk(values, width))
-		}
-		return make([][]float64, n)
-	}
 	for _, name := range slices.Concat(m.inputNames(), m.graph.Readouts()) {
 		if c.has(name + scalingPart) {
-			s := rows(name, scalingPart, 3)
-			m.scalers[name] = scaler{s[0], s[1], s[2]}
+			for v := range slices.Chunk(take[float64](c, name+scalingPart, m.graph.Width(name), 3), 3) {
+				m.scalers[name] = append(m.scalers[name], measure{v[0], v[1], v[2]})
+			}
 		}
 	}
 	for _, name := range m.graph.Readouts() {
-		r := rows(name, rangePart, 2)
-		m.ranges[name] = span{r[0], r[1]}
+		r := take[float64](c, name+rangePart, 2, m.graph.Width(name))
+		m.ranges[name] = span{r[:len(r)/2], r[len(r)/2:]}
 	}
 	for _, slot := range lower.Slots(m.graph) {
 		m.end.state[slot.Key] = take[float64](c, slot.Key, slot.Lag, slot.Width)

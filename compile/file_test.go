@@ -112,7 +112,7 @@ func TestTensorsHaveTheirDocumentedNames(t *testing.T) {
 	if want := (map[string][]uint64{
 		"h.feedback": {20, 1}, "h.bias": {20}, "y.weights": {21, 1}, "y.intercept": {1},
 		"h.recurrent:values": {200}, "h.recurrent:columns": {200}, "h.recurrent:row_start": {21},
-		"u:scaling": {3, 1}, "y:scaling": {3, 1}, "y:range": {2, 1}, "h:state0": {1, 20}, "u:queue": {1, 1}, "u:last": {1},
+		"u:scaling": {1, 3}, "y:scaling": {1, 3}, "y:range": {2, 1}, "h:state0": {1, 20}, "u:queue": {1, 1}, "u:last": {1},
 	}); !reflect.DeepEqual(got, want) {
 		t.Errorf("the tensors are %v", got)
 	}
@@ -149,5 +149,29 @@ func TestFailedSaveKeepsTheOldFile(t *testing.T) {
 	wantError(t, compiled(t, g).Save(path), `node "n"`)
 	if load(t, path).Graph().Width("h") != 3 {
 		t.Error("the old model is gone")
+	}
+}
+
+// gain has a setting, and a field that only the program knows.
+type gain struct {
+	Offsets []float64 `json:"offsets"`
+	factor  float64
+}
+
+func (*gain) Name() string { return "gain" }
+
+func (g *gain) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
+	return []node.Value{b.Add(b.Scale(g.factor, in[0]), b.Constant(g.Offsets))}, nil
+}
+
+func TestLoadTakesWhatAFileCannotHoldFromTheGivenKind(t *testing.T) {
+	g := graph.New()
+	g.Output(g.Add("n", &gain{[]float64{1}, 2}, g.Input("u", 1)))
+	given := &gain{[]float64{9}, 2}
+	model, err := echodag.Load(bytes.NewReader(encoded(t, compiled(t, g))), given)
+	check(t, err)
+	near(t, "the forecast", forecast(t, model, 2, compile.History(compile.Data{"u": column(3)})), column(7, 15), 0)
+	if given.Offsets[0] != 9 {
+		t.Errorf("loading changed the given kind to %v", given)
 	}
 }

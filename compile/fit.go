@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -42,6 +41,11 @@ func (m *Model) Fit(ctx context.Context, series mat.Matrix, drivers ...mat.Matri
 		return nil, fmt.Errorf("output %q has width %d, so it cannot learn the next row of input %q, of width %d; give it targets",
 			output, m.graph.Width(output), inputs[0].Name, inputs[0].Width)
 	}
+	for _, e := range m.graph.Feedback() {
+		if e.From == output && e.To == inputs[0].Name && e.Delay > 1 {
+			return nil, fmt.Errorf("output %q feeds input %q after %d steps, so the next row is not its target; give it targets", e.From, e.To, e.Delay)
+		}
+	}
 	data := Data{inputs[0].Name: series}
 	for i, d := range drivers {
 		if d != nil {
@@ -58,7 +62,9 @@ func (m *Model) Fit(ctx context.Context, series mat.Matrix, drivers ...mat.Matri
 	last := s.rows - 1 // it has no target
 	s.rows, s.tracks[output] = last, track{series, 1}
 	t := m.newTrainer([]sequence{s}, last)
-	t.scalers[output] = t.scalers[inputs[0].Name]
+	if s, scaled := t.scalers[inputs[0].Name]; scaled {
+		t.scalers[output] = s
+	}
 	return t.fit(ctx)
 }
 
@@ -127,7 +133,9 @@ func (m *Model) newTrainer(seqs []sequence, last int) *trainer {
 	t.scalers, t.ranges, t.reports, t.end = map[string]scaler{}, map[string]span{}, map[string]node.Report{}, nil
 	for _, name := range t.given {
 		rows := rowsAfter(m.graph.Washout(), name, seqs)
-		t.scalers[name] = learnScaler(m.graph.Scaling(), rows)
+		if scaling := m.graph.Scaling(); scaling != graph.Unscaled {
+			t.scalers[name] = learnScaler(scaling, rows)
+		}
 		if slices.Contains(m.graph.Readouts(), name) {
 			t.ranges[name] = spanOf(rows)
 		}
@@ -136,7 +144,6 @@ func (m *Model) newTrainer(seqs []sequence, last int) *trainer {
 }
 
 func (t *trainer) fit(ctx context.Context) (*Model, error) {
-	t.scaleFedInputs()
 	var learners []graph.Node
 	for _, n := range t.graph.Sorted() {
 		if _, learns := n.Kind.(node.Learner); learns {
@@ -147,7 +154,7 @@ func (t *trainer) fit(ctx context.Context) (*Model, error) {
 		}
 	}
 	for i, n := range learners {
-		if err := t.learn(ctx, n, i == len(learners)-1); err != nil {
+		if err := t.learn(ctx, n, i == len(learners)-1 && !n.Step.Program.Stateful()); err != nil {
 			return nil, err
 		}
 	}
@@ -159,18 +166,8 @@ func (t *trainer) fit(ctx context.Context) (*Model, error) {
 	return t.Model, nil
 }
 
-// scaleFedInputs gives each input that has no data the scaling of its feedback.
-func (t *trainer) scaleFedInputs() {
-	learned := maps.Clone(t.scalers)
-	for _, e := range t.graph.Feedback() {
-		if !slices.Contains(t.given, e.To) {
-			t.scalers[e.To] = learned[e.From]
-		}
-	}
-}
-
 // learn fits one node. The pass for the last one also finds the ending, unless
-// some state depends on that node.
+// some state depends on that node or belongs to it.
 func (t *trainer) learn(ctx context.Context, n graph.Node, last bool) error {
 	src := &source{trainer: t, node: n, findsEnd: last}
 	config := lower.Config{Given: t.given, Outputs: n.In, Keep: t.slotKeys(t.given, false)}

@@ -110,7 +110,7 @@ func TestOverflowIsBlamedOnItsFirstNode(t *testing.T) {
 		h := g.Add("h", reservoir.ESN(1, reservoir.Activate(reservoir.Identity), reservoir.Bias(false),
 			reservoir.Topology(topology.Matrix(column(1e100))), reservoir.FeedbackInit(weights.Matrix(column(1)))), g.Input("u", 1))
 		g.Output(g.Add("y", readout.Ridge(1, ridge...), g.Add("f", ops.Concatenate(), h)))
-		return compiled(t, g)
+		return compiled(t, g, compile.Device(&backendtest.Reference{Chunk: 1})) // a step to a chunk
 	}
 	series := column(1, 0, 0, 0, 0, 0, 0, 0)
 	for _, err := range []error{
@@ -134,6 +134,11 @@ func TestBadInputIsNamed(t *testing.T) {
 	wide, headless, twin := graph.New(), graph.New(), graph.New()
 	wide.Output(wide.Add("y", readout.Ridge(2), wide.Input("u", 1)))
 	headless.Output(headless.Add("h", reservoir.ESN(1), headless.Input("u", 1)))
+	late := graph.New()
+	u := late.Input("u", 1)
+	y := late.Add("y", readout.Ridge(1), u)
+	late.Output(y)
+	late.Feed(y, u, 2)
 	twin.Output(twin.Add("z", readout.Ridge(1), twin.Add("y", readout.Ridge(1), twin.Input("u", 1))))
 
 	for _, c := range []struct {
@@ -155,6 +160,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		{second(blank.Fit(ctx, sample(0, 31, sine), sample(0, 31, sine))), "too few rows: the series has 31"},
 		{second(compiled(t, wide).Fit(ctx, x)), `output "y" has width 2`},
 		{second(compiled(t, headless).Fit(ctx, x)), `output "h" is not a readout`},
+		{second(compiled(t, late).Fit(ctx, x)), `feeds input "u" after 2 steps`},
 		{second(compiled(t, twin).Fit(ctx, x)), "each needs targets of its own"},
 
 		{second(blank.FitTargets(ctx)), "at least one example"},
@@ -184,4 +190,33 @@ func TestBadInputIsNamed(t *testing.T) {
 	} {
 		wantError(t, c.err, c.want)
 	}
+}
+
+// lagging is a centring with a memory, and a parameter that its fit leaves alone.
+type lagging struct{ centring }
+
+func (l lagging) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
+	gain := node.Param{Name: "gain", Rows: 1, Init: node.Given(backend.Column([]float64{2}))}
+	return l.centring.Step(b, []node.Value{b.Mul(b.Vector(gain), b.Delay(in[0], 1))})
+}
+
+func TestALearnersOwnMemoryIsKept(t *testing.T) {
+	g := graph.New(graph.Washout(0), graph.Scale(graph.Unscaled))
+	g.Output(g.Add("c", lagging{}, g.Input("u", 1)))
+	model, err := compiled(t, g).FitTargets(t.Context(), compile.Example{Inputs: compile.Data{"u": column(1, 5, 3)}})
+	check(t, err)
+	near(t, "the forecast", forecast(t, model, 3), column(7, 3, 11), 1e-15)
+}
+
+// The readout's old weights must not stand in for its targets on the loop through "copy".
+func TestARefitForgetsTheReadoutInItsLoop(t *testing.T) {
+	g := graph.New(graph.Washout(5))
+	u, v := g.Input("u", 1), g.Input("v", 1)
+	y := g.Add("y", readout.Ridge(1, readout.Alpha(0.1)), g.Add("h", reservoir.ESN(6), u, v))
+	g.Output(y)
+	g.Feed(y, u, 1)
+	g.Feed(g.Add("copy", ops.Concatenate(), y), v, 2)
+	blank, series := compiled(t, g), sample(0, 60, sine)
+	refitted := fitted(t, fitted(t, blank, sample(0, 40, math.Cos)), series)
+	near(t, "the weights", refitted.Param("y.weights"), fitted(t, blank, series).Param("y.weights"), 0)
 }

@@ -1,14 +1,17 @@
 package compile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/compile/lower"
+	"github.com/echodag/echodag/internal/safely"
 )
 
 // A Start is what one forecast knows. T is the last sample of its history.
@@ -39,9 +42,7 @@ func Future(drivers Data) ForecastOption { return func(s *Start) { s.Future = dr
 // [DivergenceError].
 func (m *Model) Forecast(ctx context.Context, horizon int, opts ...ForecastOption) (*mat.Dense, error) {
 	var start Start
-	for _, opt := range opts {
-		opt(&start)
-	}
+	safely.Apply(&start, opts)
 	results, err := m.ForecastBatch(ctx, horizon, start)
 	if results == nil {
 		return nil, err
@@ -69,7 +70,7 @@ func (m *Model) ForecastBatch(ctx context.Context, horizon int, starts ...Start)
 	}
 	var results []Results
 	var diverged []error
-	for from, to := range batches(len(starts), func(i, j int) bool {
+	for from, to := range m.batches(len(starts), func(i, j int) bool {
 		return pasts[i].rows == pasts[j].rows && slices.Equal(pasts[i].names(), pasts[j].names()) &&
 			(starts[i].History == nil) == (starts[j].History == nil)
 	}) {
@@ -78,6 +79,7 @@ func (m *Model) ForecastBatch(ctx context.Context, horizon int, starts ...Start)
 			return nil, err
 		}
 		for i, failure := range f.failures {
+			maps.DeleteFunc(f.results[i], func(name string, _ *mat.Dense) bool { return !slices.Contains(m.graph.Outputs(), name) })
 			if failure != nil {
 				failure.Sequence = from + i
 				f.results[i].truncate(failure.Step)
@@ -108,17 +110,7 @@ func (m *Model) checkForecast(horizon, starts int) error {
 		return fmt.Errorf("a forecast feeds output %q, of width %d, into input %q, of width %d; make them equal or declare a feedback edge",
 			out, m.graph.Width(out), in.Name, in.Width)
 	}
-	if err := m.checkRoom(horizon, starts); err != nil {
-		return err
-	}
-	if err := m.checkFitted(); err != nil {
-		return err
-	}
-	if !m.Fitted() { // its readouts may yet have been given their weights
-		_, _, err := m.Lowered()
-		return err
-	}
-	return nil
+	return cmp.Or(m.checkRoom(m.watched(), horizon, starts), m.checkFitted())
 }
 
 // past returns the history or, for none, the last row of the training data.
@@ -134,7 +126,7 @@ func (m *Model) past(history Data) (sequence, error) {
 		return s, nil
 	}
 	if !m.Fitted() {
-		return sequence{}, errors.New("the model is not fitted, so it has no data to continue; give a history")
+		return sequence{}, cmp.Or(m.unfittedNode(), errors.New("the model is not fitted, so it has no data to continue; give a history"))
 	}
 	s := sequence{1, map[string]track{}}
 	for name, row := range m.end.row {

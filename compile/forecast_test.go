@@ -168,3 +168,45 @@ func TestCancellingLeavesNothingOnTheDevice(t *testing.T) {
 		cancel()
 	}
 }
+
+func TestTheBoundHoldsBelowAndBehindTheOutputs(t *testing.T) {
+	g := graph.New(graph.Washout(0))
+	u := g.Input("u", 1)
+	y := g.Add("y", readout.Ridge(1, readout.Alpha(0)), u)
+	g.Output(g.Add("f", ops.Concatenate(), u, y))
+	g.Feed(y, u, 1)
+	model, err := compiled(t, g).FitTargets(t.Context(), compile.Example{
+		Inputs: compile.Data{"u": column(-1, -2, -4, -8)}, Targets: compile.Data{"y": column(-2, -4, -8, -16)},
+	})
+	check(t, err)
+	wantError(t, second(model.Forecast(t.Context(), 50)), `node "y" diverged at step 7: -2048`)
+}
+
+// Nothing but the constant's own size gives such a column a range.
+func TestAConstantTargetMayBeMissedByALittle(t *testing.T) {
+	g := linear([]graph.Option{graph.Scale(graph.Unscaled)}, readout.Bias(false), readout.Alpha(1))
+	near(t, "the forecast", forecast(t, fitted(t, compiled(t, g), column(2, 2, 2)), 1), column(16.0/9), 1e-15)
+}
+
+// narrow is a device that refuses large buffers.
+type narrow struct{ backendtest.Reference }
+
+func (d *narrow) Alloc(p backend.Precision, n int) (backend.Buffer, error) {
+	if n > 256 {
+		return nil, errors.New("out of memory")
+	}
+	return d.Reference.Alloc(p, n)
+}
+
+func TestManyStartsRunInBatchesOfBoundedSize(t *testing.T) {
+	g := linear([]graph.Option{graph.Scale(graph.Unscaled)}, readout.Weights(column(2), nil))
+	starts := make([]compile.Start, 600)
+	for i := range starts {
+		starts[i].History = compile.Data{"u": column(float64(i))}
+	}
+	results, err := compiled(t, g, compile.Device(new(narrow))).ForecastBatch(t.Context(), 2, starts...)
+	check(t, err)
+	for i, r := range results {
+		near(t, "a forecast", r["y"], column(float64(2*i), float64(4*i)), 0)
+	}
+}

@@ -18,8 +18,9 @@ import (
 	"github.com/echodag/echodag/node"
 )
 
-// A Model is a graph with its weights, on a device. It never changes: fitting
-// returns a new one. Any number of goroutines may use it at once.
+// A Model is a graph with its weights, on a device. It comes from [Graph] or
+// [Decode], and never changes: fitting returns a new one. Any number of
+// goroutines may use it at once.
 type Model struct {
 	options
 	graph   *graph.Graph
@@ -27,7 +28,7 @@ type Model struct {
 	columns map[string][]string
 
 	// What a fit adds.
-	scalers map[string]scaler // by input and readout
+	scalers map[string]scaler // by input and readout that had data, unless scaling is off
 	ranges  map[string]span   // of each readout's targets
 	reports map[string]node.Report
 	end     *ending
@@ -144,5 +145,12 @@ func (m *Model) Param(name string) mat.Matrix {
 	if !ok {
 		return nil
 	}
-	return struct{ mat.Matrix }{p.Matrix}
+	return view{p.Matrix}
 }
+
+// A view hides the type of a matrix, even from the transpose.
+type view struct{ m mat.Matrix }
+
+func (v view) Dims() (rows, cols int) { return v.m.Dims() }
+func (v view) At(i, j int) float64    { return v.m.At(i, j) }
+func (v view) T() mat.Matrix          { return mat.Transpose{Matrix: v} }

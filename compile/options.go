@@ -6,6 +6,7 @@ import (
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/cpu"
+	"github.com/echodag/echodag/internal/safely"
 )
 
 // An Option says where and how a model computes.
@@ -21,9 +22,7 @@ type options struct {
 func defaults() options { return options{device: cpu.New(), bound: 100} }
 
 func (o *options) apply(opts []Option) error {
-	for _, opt := range opts {
-		opt(o)
-	}
+	safely.Apply(o, opts)
 	switch {
 	case o.device == nil:
 		return errors.New("the device is nil")

@@ -17,6 +17,7 @@ type pass struct {
 	machine *lower.Machine
 	given   []string
 	outputs []string
+	scalers map[string]scaler // of the given values and the outputs
 	status  Status
 	staging map[string][]float64
 }
@@ -31,8 +32,12 @@ type chunk struct {
 func (m *Model) newPass(c lower.Config, status Status) (*pass, error) {
 	c.Graph, c.Device, c.Precision, c.Params = m.graph, m.device, m.precision, m.params
 	c.Convert = map[string]lower.Affine{}
+	units, scalers := m.units(), map[string]scaler{}
+	for _, name := range slices.Concat(c.Given, c.Outputs) {
+		scalers[name] = units.scaler(name)
+	}
 	for _, e := range m.graph.Feedback() {
-		if a, needed := m.scalers[e.From].to(m.scalers[e.To], m.graph.Width(e.To)); needed {
+		if a, needed := units.conversion(e); needed {
 			c.Convert[e.To] = a
 		}
 	}
@@ -40,7 +45,7 @@ func (m *Model) newPass(c lower.Config, status Status) (*pass, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &pass{m, machine, c.Given, c.Outputs, status, map[string][]float64{}}, nil
+	return &pass{m, machine, c.Given, c.Outputs, scalers, status, map[string][]float64{}}, nil
 }
 
 func (p *pass) free() { p.machine.Free() }
@@ -81,8 +86,8 @@ func (p *pass) chunks(ctx context.Context, batch []sequence, from, to int, state
 }
 
 // scaled lays out the named track for a chunk, in dst if that has room.
-func (m *Model) scaled(dst []float64, name string, batch []sequence, c chunk) []float64 {
-	width, s := m.graph.Width(name), m.scalers[name]
+func (p *pass) scaled(dst []float64, name string, batch []sequence, c chunk) []float64 {
+	width, s := p.graph.Width(name), p.scalers[name]
 	dst = slices.Grow(dst[:0], c.steps*c.batch*width)[:c.steps*c.batch*width]
 	for b, seq := range batch {
 		t := seq.tracks[name]

@@ -35,7 +35,7 @@ func (f *forecast) run(ctx context.Context, pasts, futures []sequence, resume bo
 		return err
 	}
 	for range pasts {
-		f.results = append(f.results, f.newResults(f.graph.Outputs(), f.horizon))
+		f.results = append(f.results, f.newResults(f.watched(), f.horizon))
 	}
 	if err := f.predict(ctx, pasts, last, last+1, 0); err != nil {
 		return err
@@ -49,7 +49,7 @@ func (f *forecast) predict(ctx context.Context, batch []sequence, from, to, row 
 	if from == to || !slices.Contains(f.failures, nil) {
 		return nil
 	}
-	config := lower.Config{Given: batch[0].names(), Outputs: f.graph.Outputs()}
+	config := lower.Config{Given: batch[0].names(), Outputs: f.watched()}
 	if row+to-from < f.horizon {
 		config.Keep = f.slotKeys(config.Given, true)
 	}

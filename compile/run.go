@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +16,8 @@ import (
 type NotFittedError = lower.NotFittedError
 
 // Run is a teacher-forced pass from the zero state. Each output has a row for
-// each row of the inputs. Readouts answer in the units of their targets;
-// other nodes answer as they are.
+// each row of the inputs. Readouts, and nodes that only rearrange their columns,
+// answer in the units of the targets; other nodes answer as they are.
 //
 // An input may be left out if a declared feedback edge feeds it. A result that
 // is not finite is a [DivergenceError].
@@ -28,7 +29,7 @@ func (m *Model) Run(ctx context.Context, inputs Data) (Results, error) {
 	if s.rows == 0 {
 		return nil, errors.New("a run needs data for at least one input")
 	}
-	if err := errors.Join(m.checkFitted(), m.checkRoom(s.rows, 1)); err != nil {
+	if err := cmp.Or(m.checkFitted(), m.checkRoom(m.graph.Outputs(), s.rows, 1)); err != nil {
 		return nil, err
 	}
 	s = m.withTruth(s)
@@ -60,18 +61,24 @@ func (m *Model) checkFitted() error {
 	if m.Fitted() || m.graph.Scaling() == graph.Unscaled {
 		return nil
 	}
+	return cmp.Or(m.unfittedNode(),
+		fmt.Errorf(`scaling %q is learned by a fit; fit the model first, or set scaling to "off"`, m.graph.Scaling()))
+}
+
+// unfittedNode names the first node of an unfitted model that lacks a parameter.
+func (m *Model) unfittedNode() error {
 	for _, n := range m.graph.Sorted() {
 		if slices.ContainsFunc(n.Step.Params, func(p node.Param) bool { return p.Init == nil }) {
 			return &NotFittedError{Node: n.Name}
 		}
 	}
-	return fmt.Errorf(`scaling %q is learned by a fit; fit the model first, or set scaling to "off"`, m.graph.Scaling())
+	return nil
 }
 
 // checkRoom refuses results of more than node.MaxValues numbers.
-func (m *Model) checkRoom(rows, sequences int) error {
+func (m *Model) checkRoom(names []string, rows, sequences int) error {
 	width := 0
-	for _, name := range m.graph.Outputs() {
+	for _, name := range names {
 		width += m.graph.Width(name)
 	}
 	if err := node.CheckSize(rows, sequences*width); err != nil {

@@ -7,40 +7,28 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/echodag/echodag/compile/lower"
 	"github.com/echodag/echodag/graph"
 )
 
-// A scaler maps x to (x − centre)/unit + origin, column by column. The zero
-// value leaves x as it is.
-type scaler struct{ centre, unit, origin []float64 }
+// A measure maps x to (x − centre)/unit + origin.
+type measure struct{ centre, unit, origin float64 }
+
+func (m measure) scale(x float64) float64   { return (x-m.centre)/m.unit + m.origin }
+func (m measure) unscale(z float64) float64 { return (z-m.origin)*m.unit + m.centre }
+
+// A scaler has the measure of each column. Nil leaves rows as they are.
+type scaler []measure
 
 func (s scaler) scale(row []float64) {
-	for j := range s.unit {
-		row[j] = (row[j]-s.centre[j])/s.unit[j] + s.origin[j]
+	for j, m := range s {
+		row[j] = m.scale(row[j])
 	}
 }
 
 func (s scaler) unscale(row []float64) {
-	for j := range s.unit {
-		row[j] = (row[j]-s.origin[j])*s.unit[j] + s.centre[j]
+	for j, m := range s {
+		row[j] = m.unscale(row[j])
 	}
-}
-
-// to returns the map from numbers scaled by s to numbers scaled by t, unless
-// it is the identity.
-func (s scaler) to(t scaler, width int) (lower.Affine, bool) {
-	if slices.Equal(s.centre, t.centre) && slices.Equal(s.unit, t.unit) && slices.Equal(s.origin, t.origin) {
-		return lower.Affine{}, false
-	}
-	a := lower.Affine{Scale: slices.Repeat([]float64{1}, width), Shift: make([]float64, width)}
-	copy(a.Scale, s.unit)
-	for j, unit := range t.unit {
-		a.Scale[j] /= unit
-	}
-	s.unscale(a.Shift)
-	t.scale(a.Shift)
-	return a, true
 }
 
 // A span has the least and the greatest value of each column.
@@ -76,44 +64,41 @@ func spanOf(rows iter.Seq[[]float64]) (s span) {
 // learnScaler works in units of each column's half range, so that no sum or
 // square overflows, and a constant column has exactly no spread.
 func learnScaler(scaling graph.Scaling, rows iter.Seq[[]float64]) scaler {
-	if scaling == graph.Unscaled {
-		return scaler{}
-	}
 	extent := spanOf(rows)
-	width := len(extent.low)
-	s := scaler{make([]float64, width), make([]float64, width), make([]float64, width)}
-	for j := range width {
-		s.centre[j], s.unit[j] = extent.low[j]/2+extent.high[j]/2, extent.high[j]/2-extent.low[j]/2
+	s := make(scaler, len(extent.low))
+	for j, low := range extent.low {
+		s[j] = measure{centre: low/2 + extent.high[j]/2, unit: extent.high[j]/2 - low/2}
 	}
-	mean, squares, n := make([]float64, width), make([]float64, width), 0.0
+	mean, squares, n := make([]float64, len(s)), make([]float64, len(s)), 0.0
 	for row := range rows { // Welford's recurrence
 		n++
-		for j, v := range row {
-			if s.unit[j] > 0 {
-				z := (v - s.centre[j]) / s.unit[j]
+		for j, m := range s {
+			if m.unit > 0 {
+				z := m.scale(row[j])
 				d := z - mean[j]
 				mean[j] += d / n
 				squares[j] += d * (z - mean[j])
 			}
 		}
 	}
-	for j := range width {
-		low, high, average := extent.low[j], extent.high[j], s.centre[j]+mean[j]*s.unit[j]
+	for j, m := range s {
+		low, high, average := extent.low[j], extent.high[j], m.unscale(mean[j])
 		switch scaling {
 		case graph.Standard:
-			s.centre[j], s.unit[j] = average, s.unit[j]*math.Sqrt(squares[j]/max(n-1, 1))
+			m = measure{centre: average, unit: m.unit * math.Sqrt(squares[j]/max(n-1, 1))}
 		case graph.NonCentered:
-			s.centre[j], s.unit[j] = 0, max(-low, high)
+			m = measure{unit: max(-low, high)}
 		case graph.MeanPreserving:
-			s.centre[j], s.unit[j], s.origin[j] = average, max(average-low, high-average), average
+			m = measure{average, max(average-low, high-average), average}
 		default: // MinMax, whose divisor is the whole range
-			if s.unit[j] == 0 {
-				s.unit[j], s.origin[j] = 0.5, -1
+			if m.unit == 0 {
+				m.unit, m.origin = 0.5, -1
 			}
 		}
-		if s.unit[j] == 0 {
-			s.unit[j] = 1
+		if m.unit == 0 {
+			m.unit = 1
 		}
+		s[j] = m
 	}
 	return s
 }

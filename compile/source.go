@@ -56,7 +56,7 @@ func (s *source) Chunks(ctx context.Context) iter.Seq2[node.Chunk, error] {
 			}
 			return true
 		}
-		for from, to := range batches(len(s.seqs), func(i, j int) bool { return s.seqs[i].rows == s.seqs[j].rows }) {
+		for from, to := range s.batches(len(s.seqs), func(i, j int) bool { return s.seqs[i].rows == s.seqs[j].rows }) {
 			state.Free()
 			batch, pause := s.seqs[from:to], 0
 			if s.findsEnd && to == len(s.seqs) {

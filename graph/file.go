@@ -147,6 +147,9 @@ func decodeNodes(objects []json.RawMessage, kinds []node.Kind) ([]Node, error) {
 
 // addAll adds nodes that come in any order, and remembers that order.
 func (g *Graph) addAll(nodes []Node) error {
+	if len(nodes) > MaxNodes {
+		return fmt.Errorf("the graph has %d nodes, and the limit is %d", len(nodes), MaxNodes)
+	}
 	place := map[string]int{}
 	for i, n := range nodes {
 		if _, taken := place[n.Name]; taken || g.widths[n.Name] > 0 {

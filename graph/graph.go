@@ -15,8 +15,13 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
 )
+
+// MaxNodes is the most nodes that a graph may have. The time that Gorgonia
+// takes to compile a graph grows with their square.
+const MaxNodes = 4096
 
 // A Graph is a DAG of named inputs and nodes, with feedback edges. Make one
 // with [New]. It may be read, but not wired, by many goroutines at once.
@@ -81,9 +86,7 @@ func partName(name string, i int) string { return name + "." + strconv.Itoa(i) }
 // New returns an empty graph.
 func New(opts ...Option) *Graph {
 	g := &Graph{settings: defaults()}
-	for _, opt := range opts {
-		opt(&g.settings)
-	}
+	safely.Apply(&g.settings, opts)
 	g.wire(nil, func([]string) error { return g.check() })
 	return g
 }
@@ -108,8 +111,9 @@ func (g *Graph) Output(values ...Value) { g.wire(values, g.output) }
 // step.
 //
 // In a forecast the input reads the edge. Elsewhere it reads its data, and
-// the edge if it is given none. While fitting, or replaying a history that
-// holds them, an edge from a readout carries the true values.
+// the edge if it is given none. An edge from a readout carries the true values
+// where they are known: in a fit, and wherever the readout feeds, after one
+// step, an input that has data.
 func (g *Graph) Feed(from, to Value, delay int) {
 	g.wire([]Value{from, to}, func(names []string) error { return g.feed(Edge{names[0], names[1], delay}) })
 }
@@ -171,6 +175,9 @@ func (g *Graph) input(in Input) error {
 }
 
 func (g *Graph) add(name string, kind node.Kind, in []string) (err error) {
+	if len(g.nodes) == MaxNodes {
+		return fmt.Errorf("node %q: a graph has at most %d nodes", name, MaxNodes)
+	}
 	widths := make([]int, len(in))
 	for i, source := range in {
 		if widths[i], err = g.lookup(source); err != nil {
@@ -220,8 +227,8 @@ func (g *Graph) feed(e Edge) error {
 		err = fmt.Errorf("%q is not an input", e.To)
 	case width != g.widths[e.To]:
 		err = fmt.Errorf("%q has width %d but %q has width %d", e.From, width, e.To, g.widths[e.To])
-	case e.Delay < 1 || e.Delay > node.MaxValues/width:
-		err = fmt.Errorf("delay %d is outside [1, %d]", e.Delay, node.MaxValues/width)
+	case e.Delay < 1 || e.Delay > node.MaxWidth/width:
+		err = fmt.Errorf("delay %d is outside [1, %d]", e.Delay, node.MaxWidth/width)
 	case feeds(g.feedback, e.To):
 		err = fmt.Errorf("%q already has a feedback edge", e.To)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -61,16 +62,22 @@ func TestWiringErrorsNameTheCauseAndTheLine(t *testing.T) {
 			g.Input("p.1", 1)
 			g.Add("p", halves{}, u)
 		},
-		`the name "" is empty`:                  func(g *graph.Graph, u graph.Value) { g.Add("", cell, u) },
-		`input "v": width 0 is outside`:         func(g *graph.Graph, _ graph.Value) { g.Input("v", 0) },
-		`node "h": the kind is nil`:             func(g *graph.Graph, u graph.Value) { g.Add("h", nil, u) },
-		`node "p": panic: runtime error`:        func(g *graph.Graph, _ graph.Value) { g.Add("p", halves{}) },
-		`node "p" has several outputs`:          func(g *graph.Graph, u graph.Value) { g.Output(g.Add("p", halves{}, u)) },
-		`no input or node named "u.0"`:          func(g *graph.Graph, u graph.Value) { g.Add("h", cell, u.Part(0)) },
-		`does not belong to this graph`:         func(g *graph.Graph, _ graph.Value) { g.Output(graph.New().Input("u", 3)) },
-		`"u" is an output twice`:                func(g *graph.Graph, u graph.Value) { g.Output(u, u) },
-		`"h" has width 4 but "u" has width 3`:   func(g *graph.Graph, u graph.Value) { g.Feed(g.Add("h", cell, u), u, 1) },
-		`"h" is not an input`:                   func(g *graph.Graph, u graph.Value) { g.Feed(u, g.Add("h", cell, u), 1) },
+		`the name "" is empty`:                func(g *graph.Graph, u graph.Value) { g.Add("", cell, u) },
+		`input "v": width 0 is outside`:       func(g *graph.Graph, _ graph.Value) { g.Input("v", 0) },
+		`node "h": the kind is nil`:           func(g *graph.Graph, u graph.Value) { g.Add("h", nil, u) },
+		`node "p": panic: runtime error`:      func(g *graph.Graph, _ graph.Value) { g.Add("p", halves{}) },
+		`node "p" has several outputs`:        func(g *graph.Graph, u graph.Value) { g.Output(g.Add("p", halves{}, u)) },
+		`no input or node named "u.0"`:        func(g *graph.Graph, u graph.Value) { g.Add("h", cell, u.Part(0)) },
+		`does not belong to this graph`:       func(g *graph.Graph, _ graph.Value) { g.Output(graph.New().Input("u", 3)) },
+		`"u" is an output twice`:              func(g *graph.Graph, u graph.Value) { g.Output(u, u) },
+		`"h" has width 4 but "u" has width 3`: func(g *graph.Graph, u graph.Value) { g.Feed(g.Add("h", cell, u), u, 1) },
+		`"h" is not an input`:                 func(g *graph.Graph, u graph.Value) { g.Feed(u, g.Add("h", cell, u), 1) },
+		`delay 1073741824 is outside`:         func(g *graph.Graph, u graph.Value) { g.Feed(u, u, 1<<30) },
+		`a graph has at most 4096 nodes`: func(g *graph.Graph, u graph.Value) {
+			for i := range graph.MaxNodes + 1 {
+				g.Add(strconv.Itoa(i), ops.Concatenate(), u)
+			}
+		},
 		`delay 0 is outside`:                    func(g *graph.Graph, u graph.Value) { g.Feed(u, u, 0) },
 		`"u" already has a feedback edge`:       func(g *graph.Graph, u graph.Value) { g.Feed(u, u, 1); g.Feed(u, u, 2) },
 		`node "f": there is no source to conca`: func(g *graph.Graph, _ graph.Value) { g.Add("f", ops.Concatenate()) },

@@ -163,7 +163,7 @@ func (b *Builder) State(width int, next func(h Value) Value) Value {
 }
 
 func (b *Builder) delay(width, lag int, x ...Value) Value {
-	if limit := MaxValues / max(width, 1); lag < 1 || lag > limit {
+	if limit := MaxWidth / max(width, 1); lag < 1 || lag > limit {
 		b.fail("a delay of %d steps is outside [1, %d]", lag, limit)
 	}
 	return b.emit(backend.Op{Code: backend.Delay, Width: width, Lag: lag, Index: b.step.Program.Slots(backend.Delay)}, x...)

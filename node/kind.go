@@ -7,7 +7,9 @@ package node
 
 // A Kind is a sort of node together with its settings. It must not change once
 // it is in a graph. Its encoding/json form, an object, gives its keys in a
-// graph file; "name", "kind" and "in" are taken.
+// graph file; "name", "kind" and "in" are taken. Whatever that form leaves
+// out is read back from the value that the decoder is given, so a setting may
+// be omitempty only if its default is empty.
 type Kind interface {
 	// Name is the value of the "kind" key.
 	Name() string
@@ -27,6 +29,6 @@ type Setting struct{ Name, Value string }
 
 // Limits on what a node may ask for.
 const (
-	MaxWidth  = 1 << 24 // columns of one value
-	MaxValues = 1 << 30 // numbers in one parameter, state or result
+	MaxWidth  = 1 << 24 // numbers in one value, or in the memory of one delay
+	MaxValues = 1 << 30 // numbers in one parameter or result
 )

@@ -30,8 +30,8 @@ func (o Option) setRidge(r *ridge) { o(&r.linear) }
 // Bias says whether there is an intercept. By default there is.
 func Bias(on bool) Option { return func(l *linear) { l.Bias = on } }
 
-// Weights gives W and b outright, so that the readout works without a fit. A
-// nil intercept means zeros. A fit replaces both.
+// Weights gives W and b outright, so that a graph with scaling off runs without
+// a fit. A nil intercept means zeros. A fit replaces both.
 func Weights(w mat.Matrix, intercept []float64) Option {
 	return func(l *linear) { l.Weights, l.Intercept = node.RowsOf(w), append([]float64(nil), intercept...) }
 }

@@ -24,7 +24,9 @@ import (
 func Ridge(width int, opts ...RidgeOption) node.Kind {
 	r := ridge{linear: linear{Width: width, Bias: true}, Alpha: 1e-6}
 	for _, opt := range opts {
-		opt.setRidge(&r)
+		if opt != nil {
+			opt.setRidge(&r)
+		}
 	}
 	return r
 }

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/reservoir/internal/spectral"
 	"github.com/echodag/echodag/reservoir/topology"
@@ -32,9 +33,7 @@ func ESN(units int, opts ...Option) node.Kind {
 		Units: units, Leak: leak{1}, Bias: true, BiasScale: 1,
 		Topology: topology.Default(), FeedbackInit: weights.Random(),
 	}
-	for _, opt := range opts {
-		opt(&c)
-	}
+	safely.Apply(&c, opts)
 	return c
 }
 

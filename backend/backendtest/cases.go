@@ -135,6 +135,9 @@ func RandomCase(seed uint64) *Case {
 	for range 1 + rng.IntN(2) {
 		c.input(width())
 	}
+	if seed%5 == 4 { // a second op on one slot
+		c.Program.Append(c.Program.Ops[0])
+	}
 	var delays []backend.Value
 	for range int(seed%3) * (1 + rng.IntN(2)) {
 		delays = append(delays, c.delay(width(), 1+rng.IntN(2)*rng.IntN(5)))

@@ -251,9 +251,6 @@ func results(refs []ref) []backend.Buffer {
 	return list
 }
 
-// Graph returns the expression graph, to be looked at.
-func (m *Machine) Graph() *gorgonia.ExprGraph { return m.graph }
-
 // String lists the ops of the expression graph, one to a line.
 func (m *Machine) String() string {
 	names := map[*gorgonia.Node]string{}

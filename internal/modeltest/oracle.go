@@ -17,10 +17,16 @@ import (
 // only the cells' drawn weights from the model.
 type oracle struct {
 	*spec
-	model     *compile.Model
-	examples  []compile.Example
-	mean, std map[string][]float64
-	solved    map[string]*mat.Dense // a readout's weights, above its intercept
+	model    *compile.Model
+	examples []compile.Example
+	learned  map[string][]unit
+	solved   map[string]*mat.Dense // a readout's weights, above its intercept
+}
+
+// A unit is the scaling of a column; the zero value is that of a computed one.
+type unit struct {
+	mean, std float64
+	readout   bool
 }
 
 // A trace has the scaled rows of each value.
@@ -51,7 +57,7 @@ func taught(e compile.Example) world {
 }
 
 func newOracle(s *spec, model *compile.Model, examples []compile.Example) *oracle {
-	o := &oracle{s, model, examples, map[string][]float64{}, map[string][]float64{}, map[string]*mat.Dense{}}
+	o := &oracle{s, model, examples, map[string][]unit{}, map[string]*mat.Dense{}}
 	pool := func(row func(e compile.Example) func(t int) []float64) *mat.Dense {
 		var rows [][]float64
 		for _, e := range examples {
@@ -67,13 +73,7 @@ func newOracle(s *spec, model *compile.Model, examples []compile.Example) *oracl
 		})
 		for j := 0; s.scaled && j < s.width[name]; j++ {
 			mean, std := stat.MeanStdDev(mat.Col(nil, j, x), nil)
-			o.mean[name], o.std[name] = append(o.mean[name], mean), append(o.std[name], std)
-		}
-	}
-	mean, std := maps.Clone(o.mean), maps.Clone(o.std)
-	for _, e := range s.edges {
-		if !slices.Contains(s.given, e.To) {
-			o.mean[e.To], o.std[e.To] = mean[e.From], std[e.From]
+			o.learned[name] = append(o.learned[name], unit{mean, std, slices.Contains(s.heads(), name)})
 		}
 	}
 	for _, n := range s.nodes {
@@ -112,18 +112,42 @@ func ridgeByQR(x, y *mat.Dense, penalised int) *mat.Dense {
 	return &w
 }
 
+// unitsOf follows joins, and edges into inputs without data, up to a depth that only a cycle reaches.
+func (o *oracle) unitsOf(name string, depth int) (units []unit) {
+	if o.learned[name] != nil {
+		return o.learned[name]
+	}
+	var sources []string
+	if e, fed := o.edgeTo(name); fed {
+		sources = []string{e.From}
+	} else if i := slices.IndexFunc(o.nodes, func(n nodeSpec) bool { return n.name == name && n.role == join }); i >= 0 {
+		sources = o.nodes[i].in
+	}
+	if sources == nil || depth == 30 {
+		return make([]unit, o.width[name])
+	}
+	for _, source := range sources {
+		units = append(units, o.unitsOf(source, depth+1)...)
+	}
+	return units
+}
+
 func (o *oracle) scale(name string, row []float64) []float64 {
 	row = slices.Clone(row)
-	for j, mean := range o.mean[name] {
-		row[j] = (row[j] - mean) / o.std[name][j]
+	for j, u := range o.unitsOf(name, 0) {
+		if u.std > 0 {
+			row[j] = (row[j] - u.mean) / u.std
+		}
 	}
 	return row
 }
 
 func (o *oracle) unscale(name string, row []float64) []float64 {
 	row = slices.Clone(row)
-	for j, mean := range o.mean[name] {
-		row[j] = row[j]*o.std[name][j] + mean
+	for j, u := range o.unitsOf(name, 0) {
+		if u.std > 0 {
+			row[j] = row[j]*u.std + u.mean
+		}
 	}
 	return row
 }
@@ -149,11 +173,17 @@ func (o *oracle) input(name string, t int, values trace, known world) []float64 
 	if t < e.Delay {
 		return make([]float64, o.width[name])
 	}
-	row := known(e.From, t-e.Delay)
-	if row == nil {
-		row = o.unscale(e.From, values[e.From][t-e.Delay])
+	carried := values[e.From][t-e.Delay]
+	if truth := known(e.From, t-e.Delay); truth != nil {
+		carried = o.scale(e.From, truth)
 	}
-	return o.scale(name, row)
+	row := o.scale(name, o.unscale(e.From, carried))
+	for j, u := range o.unitsOf(e.From, 0) {
+		if u.std == 0 {
+			row[j] = carried[j]
+		}
+	}
+	return row
 }
 
 func times(w mat.Matrix, x []float64) []float64 {
@@ -201,7 +231,10 @@ func (o *oracle) outputsFrom(t int, values trace) map[string]*mat.Dense {
 	for _, name := range o.outputs {
 		var rows [][]float64
 		for _, row := range values[name][t:] {
-			rows = append(rows, o.unscale(name, row))
+			if slices.Contains(o.inputs, name) || !slices.ContainsFunc(o.unitsOf(name, 0), func(u unit) bool { return !u.readout }) {
+				row = o.unscale(name, row)
+			}
+			rows = append(rows, row)
 		}
 		results[name] = dense(rows)
 	}

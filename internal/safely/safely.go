@@ -26,3 +26,12 @@ func Dims(m mat.Matrix) (rows, cols int) {
 	})
 	return rows, cols
 }
+
+// Apply applies the options that are not nil to settings.
+func Apply[T any, Option ~func(*T)](settings *T, opts []Option) {
+	for _, opt := range opts {
+		if opt != nil {
+			opt(settings)
+		}
+	}
+}

@@ -72,8 +72,10 @@ func UnmarshalKind[T Named](data []byte, head any, known []T) (v T, err error) {
 	if err != nil {
 		return v, err
 	}
-	// Copying the defaults through JSON shares no slice or pointer with them.
+	// The settings are copied through JSON, so that they share no slice or pointer with the defaults.
 	fresh := reflect.New(reflect.TypeOf(known[i]))
+	fresh.Elem().Set(reflect.ValueOf(known[i]))
+	clearSettings(fresh.Elem())
 	for _, layer := range []any{known[i], rest} {
 		object, err := json.Marshal(layer)
 		if err == nil {
@@ -84,6 +86,31 @@ func UnmarshalKind[T Named](data []byte, head any, known []T) (v T, err error) {
 		}
 	}
 	return fresh.Elem().Interface().(T), nil
+}
+
+// clearSettings zeroes what JSON would set in v, and keeps its other fields.
+func clearSettings(v reflect.Value) {
+	if v.Kind() == reflect.Pointer && !v.IsNil() && v.CanSet() {
+		original := v.Elem()
+		v.Set(reflect.New(original.Type()))
+		v = v.Elem()
+		v.Set(original)
+	}
+	if v.Kind() != reflect.Struct {
+		if v.CanSet() {
+			v.SetZero()
+		}
+		return
+	}
+	for field, value := range v.Fields() {
+		switch {
+		case field.Tag.Get("json") == "-":
+		case field.Anonymous:
+			clearSettings(value)
+		case field.IsExported():
+			value.SetZero()
+		}
+	}
 }
 
 // Choose returns the place of word among names, or an error that lists them.

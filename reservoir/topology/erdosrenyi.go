@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
 )
 
@@ -29,9 +30,7 @@ func Loops(on bool) LinkOption { return func(r *linkRules) { r.Loops = on } }
 // default it is directed and has loops.
 func ErdosRenyi(p float64, opts ...LinkOption) Topology {
 	e := erdosRenyi{p, linkRules{Directed: true, Loops: true}}
-	for _, opt := range opts {
-		opt(&e.linkRules)
-	}
+	safely.Apply(&e.linkRules, opts)
 	return Topology{pattern: e}
 }
 
