@@ -1,8 +1,8 @@
 // Package cpu is the [backend.Device] that computes on the host.
 //
-// It uses AVX-512 or AVX2 where the processor has them, and plain Go elsewhere
-// or under the build tag purego. Results differ between these by rounding, but
-// never with the number of threads, the batch or the length of a call.
+// It uses AVX2 and FMA where the processor has them, and plain Go elsewhere or
+// under the build tag purego. The two differ by rounding. The number of threads
+// never changes a bit of a result, nor does the batch or the length of a Run.
 //
 // The device stores a matrix as dense or sparse, whichever is faster. A NaN or
 // an infinity in the operand of a product may therefore reach values of the

@@ -1,7 +1,7 @@
 // Package kernel holds the inner loops of the CPU back end.
 //
 // A [Set] is all of them for one precision and one instruction set. [Best]
-// returns the fastest that the processor can run:
+// picks one for the processor:
 //
 //	k := kernel.Best[float64]()
 //	w := k.NewSparse(rows, cols, rowStart, columns, values)
@@ -68,10 +68,11 @@ func Sets[T Float]() []*Set[T] {
 	return *any(&sets32).(*[]*Set[T])
 }
 
-// Best returns the fastest Set that the processor can run.
+// Best returns the Set to compute with: AVX2 if the processor has it. AVX-512
+// has passed its tests only on an emulator, so it is never chosen.
 func Best[T Float]() *Set[T] {
 	sets := Sets[T]()
-	return sets[min(1, len(sets)-1)] // AVX-512 has not passed its tests on hardware
+	return sets[min(1, len(sets)-1)]
 }
 
 const cacheLine = 64
