@@ -2,8 +2,9 @@ package plan
 
 import "github.com/echodag/echodag/backend/cuda/internal/kernel"
 
-// The costs here are in cycles of a Hopper processor. They only have to rank
-// the shapes of a scan; BenchmarkShapes in package cuda shows how well they do.
+// The costs here are cycles of a Hopper processor, estimated from the machine
+// code. They rank the shapes of a scan and set the length of its pieces.
+// BenchmarkShapes in package cuda shows how well they do.
 
 // A cost is the time that work takes a warp by itself, and the time for which
 // all its warps together occupy the processor.
