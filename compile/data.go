@@ -27,6 +27,14 @@ type track struct {
 	offset int
 }
 
+// readRow is [mat.Row], with a path for the usual matrices that is several times as fast.
+func readRow(dst []float64, i int, x mat.Matrix) []float64 {
+	if d, ok := x.(*mat.Dense); ok {
+		return append(dst[:0], d.RawRowView(i)...)
+	}
+	return mat.Row(dst, i, x)
+}
+
 // A sequence is checked data, by the name of the value that it gives.
 type sequence struct {
 	rows   int
@@ -48,7 +56,7 @@ func checkMatrix(x mat.Matrix, width, limit int) (int, error) {
 	}
 	row := make([]float64, cols)
 	for i := range min(rows, limit) {
-		if j := slices.IndexFunc(mat.Row(row, i, x), func(v float64) bool { return !finite(v) }); j >= 0 {
+		if j := slices.IndexFunc(readRow(row, i, x), func(v float64) bool { return !finite(v) }); j >= 0 {
 			return 0, fmt.Errorf("row %d, column %d is %v", i, j, row[j])
 		}
 	}

@@ -95,7 +95,7 @@ func (p *pass) scaled(dst []float64, name string, batch []sequence, c chunk) []f
 		for i := range c.steps {
 			row := dst[(i*c.batch+b)*width:][:width]
 			if r := c.start + i + t.offset; r < rows {
-				s.scale(mat.Row(row, r, t.data))
+				s.scale(readRow(row, r, t.data))
 			} else {
 				clear(row)
 			}

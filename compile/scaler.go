@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/echodag/echodag/graph"
 )
 
@@ -41,7 +39,7 @@ func rowsAfter(washout int, name string, seqs []sequence) iter.Seq[[]float64] {
 		var row []float64
 		for _, s := range seqs {
 			for i, t := washout, s.tracks[name]; i < s.rows; i++ {
-				if row = mat.Row(row, i+t.offset, t.data); !yield(row) {
+				if row = readRow(row, i+t.offset, t.data); !yield(row) {
 					return
 				}
 			}
