@@ -73,7 +73,7 @@ func Decode(r io.Reader, kinds []node.Kind) (*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := strictjson.Check(data); err != nil {
+	if data, err = strictjson.Clean(data); err != nil {
 		return nil, err
 	}
 	// The version comes first: a newer file may have keys unknown here.

@@ -46,7 +46,8 @@ func TestFileKeepsEverySetting(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, text := range []string{sample, canonical, "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), utf16} {
+	pointed := strings.NewReplacer(`"units": 2`, `"units": 2.0`, `"delay": 3`, `"delay": 3.00`, "0.5", "0.50", "0.2", "2.0e-1").Replace(sample)
+	for _, text := range []string{sample, canonical, pointed, "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), utf16} {
 		g, err := decode(text)
 		if err != nil {
 			t.Fatal(err)

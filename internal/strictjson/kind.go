@@ -29,7 +29,7 @@ func MarshalKind(head any, v Named) ([]byte, error) {
 		}
 	}
 	object := slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), []byte("}"))
-	if err := Check(object); err != nil {
+	if _, err := Clean(object); err != nil {
 		return nil, fmt.Errorf("the settings of kind %q would not read back: %w", v.Name(), errors.Unwrap(err))
 	}
 	return object, nil

@@ -12,27 +12,36 @@ import (
 	"strings"
 )
 
-// Check reports, with its line, a syntax error or what encoding/json would
-// pass over in silence: a repeated key or a null.
-func Check(data []byte) error {
+// Clean returns a document with each 500.0 as 500, which a whole-number setting
+// accepts. It reports, with its line, a syntax error or what encoding/json
+// would pass over in silence: a repeated key or a null.
+func Clean(data []byte) ([]byte, error) {
+	clean := bytes.Clone(data)
 	offset, err := int64(0), json.Unmarshal(data, new(json.RawMessage))
 	if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
 		offset = syntax.Offset
 	} else if err == nil {
 		dec := json.NewDecoder(bytes.NewReader(data))
 		dec.UseNumber()
-		err = walk(dec)
+		err = walk(dec, clean)
 		offset = dec.InputOffset()
 	}
 	if err != nil {
-		return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:offset], []byte("\n")), err)
+		return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:offset], []byte("\n")), err)
 	}
-	return nil
+	return clean, nil
 }
 
-// walk reads one value of a document whose syntax and depth are known to be good.
-func walk(dec *json.Decoder) error {
+// walk reads one value of a document whose syntax and depth are known to be
+// good, and blanks fractions of zero in its copy.
+func walk(dec *json.Decoder, clean []byte) error {
 	token, err := dec.Token()
+	if number, ok := token.(json.Number); ok {
+		if whole, ok := strings.CutSuffix(strings.TrimRight(string(number), "0"), "."); ok {
+			n := len(number) - len(whole)
+			copy(clean[int(dec.InputOffset())-n:], strings.Repeat(" ", n))
+		}
+	}
 	switch {
 	case err != nil:
 		return err
@@ -54,7 +63,7 @@ func walk(dec *json.Decoder) error {
 			}
 			seen[name] = true
 		}
-		if err := walk(dec); err != nil {
+		if err := walk(dec, clean); err != nil {
 			return err
 		}
 	}
