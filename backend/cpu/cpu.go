@@ -1,7 +1,7 @@
 // Package cpu is the [backend.Device] that computes on the host.
 //
-// It uses AVX2 and FMA where the processor has them, and plain Go elsewhere or
-// under the build tag purego. The two differ by rounding. The number of threads
+// It uses AVX-512 or AVX2 where the processor has them, and plain Go elsewhere
+// or under the build tag purego. They differ by rounding. The number of threads
 // never changes a bit of a result, nor does the batch or the length of a Run.
 //
 // The device stores a matrix as dense or sparse, whichever is faster. A NaN or

@@ -68,11 +68,10 @@ func Sets[T Float]() []*Set[T] {
 	return *any(&sets32).(*[]*Set[T])
 }
 
-// Best returns the Set to compute with: AVX2 if the processor has it. AVX-512
-// has passed its tests only on an emulator, so it is never chosen.
+// Best returns the widest Set that the processor can run.
 func Best[T Float]() *Set[T] {
 	sets := Sets[T]()
-	return sets[min(1, len(sets)-1)]
+	return sets[len(sets)-1]
 }
 
 const cacheLine = 64
