@@ -12,12 +12,14 @@ import (
 // The table of docs/architecture.md, top first. A package belongs to the
 // longest entry that its path starts with.
 var layers = [][]string{
-	{"/internal/modeltest", "/internal/bench", "/backend/cuda/internal/bench"},
+	{"/internal/modeltest", "/internal/bench", "/node/nodetest", "/backend/cuda/internal/bench"},
 	{"/cmd", "/examples"},
+	{"/auto"},
 	{""},
 	{"/viz"},
 	{"/compile"},
 	{"/compile/lower"},
+	{"/graph/preset"},
 	{"/graph"},
 	{"/reservoir", "/ops", "/readout"},
 	{"/node"},
@@ -48,7 +50,7 @@ func TestImportsPointDown(t *testing.T) {
 		for _, path := range paths[1:] {
 			to, ours := strings.CutPrefix(path, module)
 			isProgram := slices.ContainsFunc(layers[1], func(prefix string) bool { return strings.HasPrefix(from, prefix) })
-			if ours && (layerOf(to) < layerOf(from) || to == "/viz" && !isProgram) {
+			if ours && (layerOf(to) < layerOf(from) || strings.HasPrefix(to, "/viz") && !strings.HasPrefix(from, "/viz") && !isProgram) {
 				t.Errorf("%s imports %s", paths[0], path)
 			}
 		}

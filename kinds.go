@@ -2,6 +2,7 @@ package echodag
 
 import (
 	"io"
+	"slices"
 
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/node"
@@ -14,7 +15,7 @@ import (
 // [github.com/echodag/echodag/graph.Decode] and [compile.Decode]. Append your
 // own to read files that use them.
 func Kinds() []node.Kind {
-	return []node.Kind{reservoir.ESN(0), ops.Concatenate(), readout.Ridge(0)}
+	return slices.Concat(reservoir.Kinds(), ops.Kinds(), readout.Kinds())
 }
 
 // Load reads a model file whose nodes are of the built-in kinds or of your own.

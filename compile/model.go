@@ -132,7 +132,13 @@ func (m *Model) Precision() backend.Precision { return m.precision }
 func (m *Model) Fitted() bool { return m.end != nil }
 
 // Reports returns how each node that learns was fitted, by its name.
-func (m *Model) Reports() map[string]node.Report { return maps.Clone(m.reports) }
+func (m *Model) Reports() map[string]node.Report {
+	reports := maps.Clone(m.reports)
+	for name, r := range reports {
+		reports[name] = r.Clone()
+	}
+	return reports
+}
 
 // Params returns the names of the parameters that have values, as
 // NODE.PARAMETER, in order.

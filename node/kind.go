@@ -27,6 +27,13 @@ type Describer interface {
 // A Setting is a name and a value, both for people to read.
 type Setting struct{ Name, Value string }
 
+// An Adjustment changes a setting that no drawn or fitted weight depends on,
+// so that a model can take it and keep its weights.
+type Adjustment interface {
+	// Adjust returns a copy of k with the change, or says why k cannot take it.
+	Adjust(k Kind) (Kind, error)
+}
+
 // Limits on what a node may ask for.
 const (
 	MaxWidth  = 1 << 24 // numbers in one value, or in the memory of one delay

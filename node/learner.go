@@ -52,19 +52,36 @@ type Fit struct {
 	// Params has the new parameters by name, among them all that have no Init.
 	Params map[string]*backend.Matrix
 	Report Report
+
+	// Memory is what an [Online] readout needs, beside Params, to go on
+	// learning. The matrices are dense, and are named as parameters are. A
+	// model keeps them, in its file too.
+	Memory map[string]*backend.Matrix
 }
 
-// A Report says how a fit was computed.
-type Report struct {
-	Solver string  `json:"solver"`
-	Alpha  float64 `json:"alpha"`
+// An Online is a readout that can go on learning after a fit.
+type Online interface {
+	Learner
 
-	Rows     int `json:"rows"`
-	Features int `json:"features"`
+	// Resume returns an Updater, for features of the given width, that
+	// continues a fit. Without Memory it has seen no rows. The fit may come
+	// from a file, so its Memory must be checked; it must not be changed.
+	Resume(dev backend.Device, features int, from Fit) (Updater, error)
+}
 
-	// Where and in which precision the features were computed, and the system solved.
-	InputDevice    string            `json:"input_device"`
-	InputPrecision backend.Precision `json:"input_precision"`
-	SolveDevice    string            `json:"solve_device"`
-	SolvePrecision backend.Precision `json:"solve_precision"`
+// An Updater learns from rows as they come. It serves one goroutine at a time.
+type Updater interface {
+	// Update learns from the rows that have weight, in order. If it fails,
+	// it has learned none of them.
+	Update(ctx context.Context, c Chunk) error
+
+	// Params returns the parameters for the rows so far, which later updates
+	// leave alone. It may be called after every row.
+	Params(ctx context.Context) (map[string]*backend.Matrix, error)
+
+	// Fit is Params with a report and a copy of the memory.
+	Fit(ctx context.Context) (Fit, error)
+
+	// Free releases what the Updater holds on the device.
+	Free()
 }

@@ -15,6 +15,9 @@ type Param struct {
 	Name       string // lower-case letters, digits and underscores
 	Rows, Cols int    // Cols is 0 for a vector
 
+	// Trainable lets training by gradients change the stored values.
+	Trainable bool
+
 	// Init makes the values from the node's seed, when a graph is compiled
 	// but not when a model is loaded. A vector is a dense column. Only a
 	// Learner may leave Init nil, which makes the node unfitted at first.

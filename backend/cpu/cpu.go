@@ -20,6 +20,7 @@ import (
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/internal/kernel"
 	"github.com/echodag/echodag/internal/kernel/team"
+	"github.com/echodag/echodag/internal/safely"
 )
 
 // A Device is the host's processor. Use [New] to make one.
@@ -41,9 +42,7 @@ func Threads(n int) Option { return func(d *Device) { d.threads = n } }
 // New returns a Device.
 func New(opts ...Option) *Device {
 	d := &Device{threads: runtime.GOMAXPROCS(0), wide: kernel.Best[float64](), narrow: kernel.Best[float32]()}
-	for _, opt := range opts {
-		opt(d)
-	}
+	safely.Apply(d, opts)
 	return d
 }
 

@@ -1,0 +1,6 @@
+package readout
+
+import "github.com/echodag/echodag/node"
+
+// Kinds returns the kinds of this package with their defaults, for decoding files.
+func Kinds() []node.Kind { return []node.Kind{Ridge(0)} }
