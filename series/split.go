@@ -1,212 +1,113 @@
 package series
 
 import (
-	"encoding/csv"
-	"errors"
 	"fmt"
-	"io"
-	"math"
-	"slices"
-	"strings"
+	"iter"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/internal/safely"
 )
 
-// sampleRows is how many rows decide the separator, the header and which
-// columns hold dates.
-const sampleRows = 400
+// Parts is a series cut for one-step-ahead training. With w rows of warm-up, n
+// of training and e = w + n, the comments give the rows of each part, counted
+// from 0 after those discarded. The parts are views of one copy of the data.
+type Parts struct {
+	Warmup     *mat.Dense // [0, w)
+	Inputs     *mat.Dense // [w, e)
+	Targets    *mat.Dense // [w+1, e+1)
+	History    *mat.Dense // [e+1−w, e+1), from which a forecast starts
+	Validation *mat.Dense // from e+1, what that forecast estimates; nil if it has no rows
 
-// A row is a record of a CSV file that is not empty, with its cells trimmed.
-type row struct {
-	line  int
-	cells []string
+	// Scaler was learned from Inputs and applied to every part. It is nil
+	// without [Scale].
+	Scaler Scaler
+
+	// Notes warns of a split that leaves nothing to validate on.
+	Notes []string
 }
 
-// cell returns cell j, which is empty if the row ends before it.
-func (r row) cell(j int) string {
-	if j < len(r.cells) {
-		return r.cells[j]
-	}
-	return ""
+// A SplitOption changes a setting of [Split].
+type SplitOption func(*splitSettings)
+
+type splitSettings struct {
+	discard, validation int
+	limited             bool // whether validation was given
+	scaling             Scaling
 }
 
-// extent returns the number of cells up to the last that is not empty.
-func (r row) extent() int {
-	n := len(r.cells)
-	for n > 0 && r.cells[n-1] == "" {
-		n--
-	}
-	return n
+// Discard drops rows from the start of the data. The default is 0.
+func Discard(rows int) SplitOption { return func(s *splitSettings) { s.discard = rows } }
+
+// Validation sets the number of validation rows. The default is all that remain.
+func Validation(rows int) SplitOption {
+	return func(s *splitSettings) { s.validation, s.limited = rows, true }
 }
 
-// lastLine returns the line on which the row ends.
-func (r row) lastLine() int {
-	line := r.line
-	for _, cell := range r.cells {
-		line += strings.Count(cell, "\n")
+// Scale scales the parts; [MinMax] is the usual choice. The default is [Unscaled].
+func Scale(scaling Scaling) SplitOption { return func(s *splitSettings) { s.scaling = scaling } }
+
+// Split cuts data into rows for warm-up, training and validation.
+func Split(data mat.Matrix, warmup, training int, opts ...SplitOption) (*Parts, error) {
+	s := splitSettings{scaling: Unscaled}
+	safely.Apply(&s, opts)
+	rows, _ := safely.Dims(data)
+	if err := s.check(rows, warmup, training); err != nil {
+		return nil, fmt.Errorf("split: %w", err)
 	}
-	return line
+	all := rowRange(mat.DenseCopyOf(data), s.discard, rows)
+	e, end := warmup+training, rows-s.discard
+	if s.limited {
+		end = e + 1 + s.validation
+	}
+	p := &Parts{
+		Warmup:  rowRange(all, 0, warmup),
+		Inputs:  rowRange(all, warmup, e),
+		Targets: rowRange(all, warmup+1, e+1),
+		History: rowRange(all, e+1-warmup, e+1),
+	}
+	if end > e+1 {
+		p.Validation = rowRange(all, e+1, end)
+	} else {
+		p.Notes = []string{"no rows are left for validation"}
+	}
+	p.Scaler = s.scaling.Learn(Rows(p.Inputs))
+	for row := range Rows(all) {
+		p.Scaler.Scale(row)
+	}
+	return p, nil
 }
 
-// filled returns the cells that are not empty.
-func (r row) filled() []string {
-	return slices.DeleteFunc(slices.Clone(r.cells), func(cell string) bool { return cell == "" })
+func (s *splitSettings) check(rows, warmup, training int) error {
+	switch {
+	case warmup < 1 || training < 1:
+		return fmt.Errorf("warm-up and training need at least 1 row each, not %d and %d", warmup, training)
+	case s.discard < 0 || s.validation < 0:
+		return fmt.Errorf("discard and validation must be at least 0, not %d and %d", s.discard, s.validation)
+	case max(s.discard, warmup, training, s.validation) > rows || s.discard+warmup+training+1+s.validation > rows:
+		return fmt.Errorf("%d rows are too few for %d to discard, %d of warm-up, %d of training, the last target and %d of validation",
+			rows, s.discard, warmup, training, s.validation)
+	}
+	return s.scaling.Check()
 }
 
-func (r row) has(k kind) bool {
-	return slices.ContainsFunc(r.cells, func(cell string) bool { return kindOf(cell) == k })
-}
-
-// isText reports whether the row has words and no values.
-func (r row) isText() bool { return r.has(word) && !r.has(number) && !r.has(moment) }
-
-// decodeText returns the file as UTF-8 with "\n" ending its lines.
-func decodeText(data []byte) (string, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	if err != nil {
-		return "", err
-	}
-	if slices.Contains(data, 0) {
-		return "", errors.New("this is neither NPY nor text in UTF-8 or UTF-16 with a byte-order mark: save it as CSV in UTF-8")
-	}
-	text := string(data)
-	if strings.Contains(text, "\r") {
-		text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
-	}
-	return text, nil
-}
-
-// split returns up to limit rows. With an error it returns the rows before it.
-func split(text string, separator rune, limit int) ([]row, error) {
-	r := csv.NewReader(strings.NewReader(text))
-	r.Comma = separator
-	r.FieldsPerRecord = -1
-	// Trimming joins runs of spaces, but would also swallow empty cells between tabs.
-	r.TrimLeadingSpace = separator != '\t'
-	var rows []row
-	for len(rows) < limit {
-		cells, err := r.Read()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
-			err = fmt.Errorf("row %d, column %d: %w", syntax.StartLine, len(cells)+1, syntax.Err)
-		}
-		if err != nil {
-			return rows, err
-		}
-		for j, cell := range cells {
-			cells[j] = strings.TrimSpace(cell)
-		}
-		line, _ := r.FieldPos(0)
-		next := row{line, cells}
-		if separator == ' ' {
-			next.cells = cells[:next.extent()]
-		}
-		if next.extent() > 0 {
-			rows = append(rows, next)
-		}
-	}
-	return rows, nil
-}
-
-// splitText finds the separator and cuts the text into rows.
-func (s *sheet) splitText(text string) error {
-	s.separator = findSeparator(text)
-	if s.separator == ',' || s.separator == ' ' {
-		single, err := s.isSingleColumn(text)
-		if err != nil {
-			return err
-		}
-		if single {
-			s.separator = '\t'
-		}
-	}
-	var err error
-	if s.rows, err = split(text, s.separator, math.MaxInt); err != nil {
-		return err
-	}
-	if len(s.rows) == 0 {
-		return errors.New("the file is empty")
-	}
-	return nil
-}
-
-// findSeparator returns the separator that leaves the most text in cells that
-// are values. It returns a tab for a single column.
-func findSeparator(text string) rune {
-	best, most, splits := ',', 0, false
-	for _, separator := range "\t;|, " {
-		// Spaces also occur inside cells, so they are the last resort.
-		if separator == ' ' && splits {
-			break
-		}
-		rows, err := split(text, separator, sampleRows)
-		score, several := 0, 0
-		if err == nil { // The full pass reports errors.
-			score++
-		}
-		if len(rows) > 1 {
-			rows = rows[1:] // Names may contain anything.
-		}
-		for _, r := range rows {
-			n := r.valueText()
-			if score += n; n > 0 && len(r.cells) > 1 {
-				several++
+// Rows yields the rows of m, which share its memory.
+func Rows(m *mat.Dense) iter.Seq[[]float64] {
+	return func(yield func([]float64) bool) {
+		rows, _ := safely.Dims(m)
+		for i := range rows {
+			if !yield(m.RawRowView(i)) {
+				return
 			}
 		}
-		if score > most {
-			best, most, splits = separator, score, 3*several > len(rows)
-		}
 	}
-	return best
 }
 
-// valueText returns the length of the row's cells that hold values.
-func (r row) valueText() (n int) {
-	// Unsplit, 1,5 would always beat 1 and 5.
-	if len(r.cells) == 1 && strings.ContainsAny(r.cells[0], ", ") {
-		return 0
-	}
-	for _, cell := range r.cells {
-		if kindOf(cell).isValue() || isAmount(cell) && !strings.ContainsAny(cell, "\t;|,") {
-			n += len(cell)
-		}
-	}
-	return n
-}
-
-// isSingleColumn tells one column of numbers like 1,5 or 1 500 from two columns.
-func (s *sheet) isSingleColumn(text string) (bool, error) {
-	cut := func(r row) bool { return strings.ContainsRune(r.cells[0], s.separator) }
-	lines, _ := split(text, '\t', sampleRows)
-	first := slices.IndexFunc(lines, func(r row) bool { return isNumber(r.cell(0)) })
-	if first < 0 || first > 0 && cut(lines[first-1]) {
-		return false, nil
-	}
-	var doubtful []row
-	whole := false // whether a number has no separator in it
-	for _, r := range lines[first:] {
-		switch numeric := isNumber(r.cells[0]); {
-		case numeric && cut(r):
-			doubtful = append(doubtful, r)
-		case numeric:
-			whole = true
-		case cut(r):
-			return false, nil
-		}
-	}
-	named := first > 0 && (!s.hasHeader || s.headerRow > 0)
-	switch {
-	case doubtful == nil, s.decimal == Comma, named && (whole || s.decimal == Point):
-		return true, nil
-	case named:
-		return false, fmt.Errorf("row %d, column 1: %s under a single name could be one number or two: "+
-			"pass --decimal comma or --decimal point for one, or name both columns",
-			doubtful[0].line, quote(doubtful[0].cells[0]))
-	case s.decimal == 0 && !s.hasHeader:
-		s.notef("read %s as separate columns; if it is one number, pass --decimal comma", quote(doubtful[0].cells[0]))
-	}
-	return false, nil
+// rowRange returns a view of the rows [from, to) of m.
+func rowRange(m *mat.Dense, from, to int) *mat.Dense {
+	var view mat.Dense
+	raw := m.RawMatrix()
+	raw.Rows, raw.Data = to-from, raw.Data[from*raw.Stride:(to-1)*raw.Stride+raw.Cols]
+	view.SetRawMatrix(raw)
+	return &view
 }

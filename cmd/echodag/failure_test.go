@@ -153,7 +153,7 @@ func TestWrongUsage(t *testing.T) {
 		"fit a.csv":                           {"--output"},
 		"fit - --targets - -o old":            {"standard input"},
 		"generate lorenz":                     {"--steps"},
-		"generate henon --steps 5":            {"henon", "lorenz"},
+		"generate chua --steps 5":             {"chua", "lorenz"},
 		"generate lorenz --steps 5 -o x.pdf":  {".pdf"},
 		"draw m -o x.png":                     {".png"},
 		"inspect m --json --lowered":          {"--json"},

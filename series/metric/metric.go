@@ -1,32 +1,19 @@
 // Package metric scores forecasts against the truth.
 //
-// Both are matrices of the same shape, time by features.
+// Both are matrices of the same shape, time by features. A forecast that is
+// not finite gets the worst score. NaN in the truth is a missing value, which
+// the mean errors and R² leave out and the valid prediction time refuses.
 package metric
 
 import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 
 	"gonum.org/v1/gonum/mat"
-)
 
-// MAE returns the mean absolute error over all rows and columns. A forecast
-// that is not finite scores +Inf.
-func MAE(forecast, truth mat.Matrix) (float64, error) {
-	if err := checkPair(forecast, truth); err != nil {
-		return 0, fmt.Errorf("mean absolute error: %w", err)
-	}
-	rows, cols := truth.Dims()
-	var sum float64
-	for i := range rows {
-		for j := range cols {
-			sum += distance(forecast.At(i, j), truth.At(i, j))
-		}
-	}
-	return sum / float64(rows*cols), nil
-}
+	"github.com/echodag/echodag/internal/safely"
+)
 
 // distance returns |a − b|, with +Inf for NaN so that scores can be ordered.
 func distance(a, b float64) float64 {
@@ -40,6 +27,10 @@ func checkPair(forecast, truth mat.Matrix) error {
 	if err := checkFinite("truth", truth); err != nil {
 		return err
 	}
+	return checkShape(forecast, truth)
+}
+
+func checkShape(forecast, truth mat.Matrix) error {
 	if empty(forecast) {
 		return errors.New("the forecast is empty")
 	}
@@ -65,11 +56,7 @@ func checkFinite(name string, m mat.Matrix) error {
 	return nil
 }
 
-// empty also catches a nil pointer inside the interface, as a failed call returns.
 func empty(m mat.Matrix) bool {
-	if v := reflect.ValueOf(m); m == nil || v.Kind() == reflect.Pointer && v.IsNil() {
-		return true
-	}
-	rows, cols := m.Dims()
+	rows, cols := safely.Dims(m)
 	return rows == 0 || cols == 0
 }

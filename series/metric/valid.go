@@ -5,9 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/echodag/echodag/internal/safely"
 )
 
 // An Option changes how the valid prediction time is measured.
@@ -53,11 +54,7 @@ func ValidSteps(forecast, truth mat.Matrix, opts ...Option) (int, error) {
 // counts as +Inf. The variances are those of all truths together.
 func BatchValidSteps(forecasts, truths []mat.Matrix, opts ...Option) (int, error) {
 	s := settings{threshold: 0.3, reference: truths}
-	for _, opt := range opts {
-		if opt != nil {
-			opt(&s)
-		}
-	}
+	safely.Apply(&s, opts)
 	if err := s.check(forecasts, truths); err != nil {
 		return 0, fmt.Errorf("valid prediction time: %w", err)
 	}
@@ -69,9 +66,9 @@ func BatchValidSteps(forecasts, truths []mat.Matrix, opts ...Option) (int, error
 	for i := range rows {
 		for k, truth := range truths {
 			var sum float64
-			for j, variance := range variances {
+			for j, v := range variances {
 				d := distance(forecasts[k].At(i, j), truth.At(i, j))
-				sum += d * d / variance
+				sum += d * d / v
 			}
 			errs[k] = math.Sqrt(sum / float64(len(variances)))
 		}
@@ -124,9 +121,7 @@ func (s *settings) variances() []float64 {
 		for _, m := range s.reference {
 			column = append(column, mat.Col(nil, j, m)...)
 		}
-		// Without the shift, rounding can give a constant column a tiny variance.
-		floats.AddConst(-column[0], column)
-		variances[j] = stat.PopVariance(column, nil)
+		variances[j] = variance(column)
 	}
 	mean := stat.Mean(variances, nil)
 	for j := range variances {

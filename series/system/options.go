@@ -2,74 +2,153 @@ package system
 
 import (
 	"fmt"
+	"math/bits"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/series"
 )
 
-// maxRows turns a mistyped length into an error instead of a failed allocation.
-const maxRows = 100_000_000
+const (
+	// maxRows turns a mistyped length into an error instead of a failed allocation.
+	maxRows = 100_000_000
 
-// An Option changes one setting of a generator.
+	// maxMemory does the same for the number of past values that a system keeps.
+	maxMemory = 1_000_000
+
+	// transient is how many samples a chaotic system drops by default.
+	transient = 1000
+)
+
+// An Option changes one setting of a generator. One that the system does not
+// have is an error.
 type Option func(*settings)
 
-type settings struct {
-	start             []float64
-	seed              uint64
-	step              float64
-	substeps, discard int
-	placed, seeded    bool // whether Start and Seed were given
-	raw               bool
+// A setting is a bit in a set of options.
+type setting uint
+
+const (
+	seed setting = 1 << iota
+	start
+	step
+	substeps
+	discard
+	delay
+	order
+	amplitude
+	periods
+	phase
+	offset
+	noise
+)
+
+var settingNames = []string{
+	"seed", "start", "step", "substeps", "discard", "delay", "order", "amplitude", "periods", "phase", "offset", "noise",
 }
 
-// Start sets the initial state. It is used exactly, unless [Seed] is given too.
+type settings struct {
+	given    setting
+	jittered bool // whether the default start gets the seeded offset
+	scaler   func(*mat.Dense) series.Scaler
+
+	seed                                     uint64
+	start                                    []float64
+	step, delay                              float64
+	substeps, discard, order                 int
+	amplitude, periods, phase, offset, noise float64
+}
+
+// Start sets the initial state of a chaotic system. It is used exactly, unless
+// [Seed] is given too.
 func Start(state ...float64) Option {
 	state = slices.Clone(state)
-	return func(s *settings) { s.start, s.placed = state, true }
+	return func(s *settings) { s.start, s.given = state, s.given|start }
 }
 
-// Seed seeds the normal offset, of standard deviation 0.01, that is added to
-// the initial state. The default is 0.
-func Seed(seed uint64) Option {
-	return func(s *settings) { s.seed, s.seeded = seed, true }
+// Seed seeds the input of [NARMA], the noise of [Sine], or a normal offset of
+// standard deviation 0.01 from the initial state of a chaotic system. The
+// default is 0; without it, [Henon] and [MackeyGlass] get no offset.
+func Seed(n uint64) Option { return func(s *settings) { s.seed, s.given = n, s.given|seed } }
+
+// Step sets the time between two samples of a differential equation.
+func Step(dt float64) Option { return func(s *settings) { s.step, s.given = dt, s.given|step } }
+
+// Substeps sets the number of integration steps, or of iterations of [Henon],
+// per sample. The default is 1.
+func Substeps(n int) Option { return func(s *settings) { s.substeps, s.given = n, s.given|substeps } }
+
+// Discard sets the number of samples dropped while the state settles. The first
+// sample of a chaotic system lies one step after the start.
+func Discard(n int) Option { return func(s *settings) { s.discard, s.given = n, s.given|discard } }
+
+// Delay sets τ of [MackeyGlass].
+func Delay(tau float64) Option { return func(s *settings) { s.delay, s.given = tau, s.given|delay } }
+
+// Order sets m of [NARMA].
+func Order(m int) Option { return func(s *settings) { s.order, s.given = m, s.given|order } }
+
+// Amplitude sets the amplitude of [Sine].
+func Amplitude(a float64) Option {
+	return func(s *settings) { s.amplitude, s.given = a, s.given|amplitude }
 }
 
-// Step sets the time between two samples. The default depends on the system.
-func Step(dt float64) Option {
-	return func(s *settings) { s.step = dt }
+// Periods sets the number of periods in all rows of [Sine].
+func Periods(n float64) Option { return func(s *settings) { s.periods, s.given = n, s.given|periods } }
+
+// Phase sets the angle of the first row of [Sine], in radians.
+func Phase(angle float64) Option {
+	return func(s *settings) { s.phase, s.given = angle, s.given|phase }
 }
 
-// Substeps sets the number of Runge-Kutta steps per sample. The default is 1.
-func Substeps(n int) Option {
-	return func(s *settings) { s.substeps = n }
+// Offset sets the mean of [Sine].
+func Offset(mean float64) Option {
+	return func(s *settings) { s.offset, s.given = mean, s.given|offset }
 }
 
-// Discard sets the number of samples dropped while the state settles on the
-// attractor. The default is 1000. The first sample lies one step after the start.
-func Discard(n int) Option {
-	return func(s *settings) { s.discard = n }
+// Noise sets the standard deviation of the normal noise on [Sine].
+func Noise(std float64) Option { return func(s *settings) { s.noise, s.given = std, s.given|noise } }
+
+// Raw keeps the system's own units. By default each column of a chaotic system
+// is standardized to mean 0 and population standard deviation 1.
+func Raw() Option { return func(s *settings) { s.scaler = unscaled } }
+
+// MinMax scales each column to [−1, 1].
+func MinMax() Option {
+	return func(s *settings) {
+		s.scaler = func(m *mat.Dense) series.Scaler { return series.MinMax.Learn(series.Rows(m)) }
+	}
 }
 
-// Raw keeps the system's own units. By default each column is standardized to
-// mean 0 and population standard deviation 1.
-func Raw() Option {
-	return func(s *settings) { s.raw = true }
-}
+func (s *settings) random() *rand.Rand { return rand.New(rand.NewPCG(s.seed, 0)) }
 
-func (s *settings) check(rows, variables int) error {
+func (s *settings) substep() float64 { return s.step / float64(s.substeps) }
+
+func (s *settings) check(rows int, g generator) error {
+	foreign := s.given &^ (g.takes | seed)
 	switch {
+	case foreign != 0:
+		return fmt.Errorf("the system has no setting %q", settingNames[bits.TrailingZeros(uint(foreign))])
 	case rows < 1 || rows > maxRows:
 		return fmt.Errorf("the number of rows must be between 1 and %d, not %d", maxRows, rows)
-	case len(s.start) != variables:
-		return fmt.Errorf("the start must have %d values, not %d", variables, len(s.start))
+	case len(s.start) != len(g.defaults.start):
+		return fmt.Errorf("the start must have %d values, not %d", len(g.defaults.start), len(s.start))
 	case !finite(floats.Sum(s.start)):
 		return fmt.Errorf("the start must be finite, not %v", s.start)
-	case s.step <= 0 || !finite(s.step):
+	case g.takes&step != 0 && (s.step <= 0 || !finite(s.step)):
 		return fmt.Errorf("the step must be positive and finite, not %v", s.step)
 	case s.substeps < 1:
 		return fmt.Errorf("the number of substeps must be at least 1, not %d", s.substeps)
-	case s.discard < 0:
-		return fmt.Errorf("the number of discarded samples must be at least 0, not %d", s.discard)
+	case s.discard < 0 || s.discard > maxRows:
+		return fmt.Errorf("the number of discarded samples must be between 0 and %d, not %d", maxRows, s.discard)
+	case g.takes&delay != 0 && !(0 < s.delay && s.delay/s.substep() <= maxMemory):
+		return fmt.Errorf("the delay must be positive and at most %d substeps of %v, not %v", maxMemory, s.substep(), s.delay)
+	case g.takes&order != 0 && (s.order < 1 || s.order > maxMemory):
+		return fmt.Errorf("the order must be between 1 and %d, not %d", maxMemory, s.order)
+	case s.noise < 0:
+		return fmt.Errorf("the noise must be at least 0, not %v", s.noise)
 	}
 	return nil
 }
