@@ -3,6 +3,8 @@ package backend
 import (
 	"fmt"
 	"slices"
+
+	"github.com/echodag/echodag/internal/lists"
 )
 
 // None marks an absent index in a Derivative.
@@ -115,7 +117,7 @@ func Differentiate(p *Program, wrt func(Op) bool) (*Derivative, error) {
 	}
 	for i := range a.Inputs {
 		if g, ok := inputs[i]; ok {
-			a.Inputs[i] = indexOf(&a.Backward.Outputs, g)
+			a.Inputs[i] = lists.Intern(&a.Backward.Outputs, g)
 		}
 	}
 	return &a.Derivative, nil
@@ -129,7 +131,29 @@ type adjoint struct {
 	grads  map[Value]Value // from forward values to their gradients so far
 }
 
-var slopes = map[Func]Func{Tanh: TanhSlope, Sigmoid: SigmoidSlope, ReLU: Positive}
+var (
+	slopes = map[Func]Func{Tanh: TanhSlope, Sigmoid: SigmoidSlope, ReLU: Positive}
+
+	// The slope of a power is e times another, of exponent e−1.
+	lowerPowers = map[Func]Func{Power: Power, SignedPower: AbsPower, AbsPower: SignedPower}
+)
+
+// slope appends the derivative of the Apply v with respect to its argument.
+func (a *adjoint) slope(v Value) (Value, error) {
+	op := a.Forward.Ops[v]
+	if f, ok := slopes[op.Func]; ok {
+		return a.Backward.Append(Op{Code: Apply, Width: op.Width, Args: []Value{a.recall(v)}, Func: f}), nil
+	}
+	f, ok := lowerPowers[op.Func]
+	if !ok {
+		return 0, fmt.Errorf("backend: %v has no derivative", op.Func)
+	}
+	x := a.recall(op.Args[0])
+	if op.Factor != 0 { // or else 0·x⁻¹ would be undefined at 0
+		x = a.Backward.Append(Op{Code: Apply, Width: op.Width, Args: []Value{x}, Func: f, Factor: op.Factor - 1})
+	}
+	return a.Backward.Append(Op{Code: Scale, Width: op.Width, Args: []Value{x}, Factor: op.Factor}), nil
+}
 
 // reverse hands g, the gradient of v, on to the arguments and weights of v.
 func (a *adjoint) reverse(v, g Value) error {
@@ -137,10 +161,10 @@ func (a *adjoint) reverse(v, g Value) error {
 	from := []Value{g}
 	switch op.Code {
 	case Vector:
-		a.Terms = append(a.Terms, Term{Index: op.Index, Grad: indexOf(&a.Backward.Outputs, g), Saved: None})
+		a.Terms = append(a.Terms, Term{Index: op.Index, Grad: lists.Intern(&a.Backward.Outputs, g), Saved: None})
 	case Product:
 		if a.wrt(op) {
-			a.Terms = append(a.Terms, Term{op.Index, indexOf(&a.Backward.Outputs, g), a.tape(op.Args[0]), op.Transposed})
+			a.Terms = append(a.Terms, Term{op.Index, lists.Intern(&a.Backward.Outputs, g), a.tape(op.Args[0]), op.Transposed})
 		}
 		a.add(op.Args[0], Op{Code: Product, Args: from, Index: op.Index, Transposed: !op.Transposed})
 	case Add:
@@ -155,11 +179,10 @@ func (a *adjoint) reverse(v, g Value) error {
 	case Scale:
 		a.add(op.Args[0], Op{Code: Scale, Args: from, Factor: op.Factor})
 	case Apply:
-		f, ok := slopes[op.Func]
-		if !ok {
-			return fmt.Errorf("backend: %v has no derivative", op.Func)
+		slope, err := a.slope(v)
+		if err != nil {
+			return err
 		}
-		slope := a.Backward.Append(Op{Code: Apply, Width: op.Width, Args: []Value{a.recall(v)}, Func: f})
 		a.add(op.Args[0], Op{Code: Mul, Args: []Value{g, slope}})
 	case Gather:
 		a.add(op.Args[0], Op{Code: Scatter, Args: from, Columns: op.Columns})
@@ -203,7 +226,7 @@ func (a *adjoint) accumulate(x, term Value) {
 func (a *adjoint) recall(v Value) Value {
 	op := a.Forward.Ops[v]
 	if op.Code != Vector {
-		op = Op{Code: Input, Width: op.Width, Index: len(a.Seeds) + indexOf(&a.Saved, a.tape(v))}
+		op = Op{Code: Input, Width: op.Width, Index: len(a.Seeds) + lists.Intern(&a.Saved, a.tape(v))}
 	}
 	return a.Backward.Append(op)
 }
@@ -213,14 +236,5 @@ func (a *adjoint) tape(v Value) int {
 	if op := a.Forward.Ops[v]; op.Code == Input {
 		return op.Index
 	}
-	return len(a.Inputs) + indexOf(&a.Forward.Outputs, v)
-}
-
-// indexOf returns the index of v in *list, appending v if it is absent.
-func indexOf[T comparable](list *[]T, v T) int {
-	if i := slices.Index(*list, v); i >= 0 {
-		return i
-	}
-	*list = append(*list, v)
-	return len(*list) - 1
+	return len(a.Inputs) + lists.Intern(&a.Forward.Outputs, v)
 }

@@ -30,6 +30,31 @@ func Dense(m mat.Matrix) *Matrix {
 	return &Matrix{Rows: d.Rows, Cols: d.Cols, Values: d.Data}
 }
 
+// MatrixOf returns a copy of m, which is sparse if m can list the values of its
+// rows and they take less room that way.
+func MatrixOf(m mat.Matrix) *Matrix {
+	lister, ok := m.(mat.RowNonZeroDoer)
+	if !ok {
+		return Dense(m)
+	}
+	rows, cols := m.Dims()
+	s := &Matrix{Rows: rows, Cols: cols, RowStart: make([]int32, 1, rows+1)}
+	var row []Entry
+	for i := range rows {
+		row = row[:0]
+		lister.DoRowNonZero(i, func(i, j int, v float64) { row = append(row, Entry{i, j, v}) })
+		slices.SortFunc(row, func(a, b Entry) int { return a.Col - b.Col })
+		for _, e := range row {
+			s.Columns, s.Values = append(s.Columns, int32(e.Col)), append(s.Values, e.Value)
+		}
+		s.RowStart = append(s.RowStart, int32(len(s.Values)))
+	}
+	if 3*len(s.Values) > 2*rows*cols {
+		return Dense(m)
+	}
+	return s
+}
+
 // Column returns a copy of values as a matrix of one column.
 func Column(values []float64) *Matrix {
 	return &Matrix{Rows: len(values), Cols: 1, Values: slices.Clone(values)}
@@ -56,6 +81,16 @@ func (m *Matrix) At(i, j int) float64 {
 	return 0
 }
 
+// DoRowNonZero implements [mat.RowNonZeroDoer].
+func (m *Matrix) DoRowNonZero(i int, fn func(i, j int, v float64)) {
+	m.row(i, func(_ int, e Entry) bool {
+		if e.Value != 0 {
+			fn(i, e.Col, e.Value)
+		}
+		return true
+	})
+}
+
 // An Entry is a stored value of a Matrix and its place.
 type Entry struct {
 	Row, Col int
@@ -66,21 +101,28 @@ type Entry struct {
 func (m *Matrix) Entries() iter.Seq2[int, Entry] {
 	return func(yield func(int, Entry) bool) {
 		for i := range m.Rows {
-			start, end := i*m.Cols, (i+1)*m.Cols
-			if m.Sparse() {
-				start, end = int(m.RowStart[i]), int(m.RowStart[i+1])
-			}
-			for k := start; k < end; k++ {
-				j := k - start
-				if m.Sparse() {
-					j = int(m.Columns[k])
-				}
-				if !yield(k, Entry{i, j, m.Values[k]}) {
-					return
-				}
+			if !m.row(i, yield) {
+				return
 			}
 		}
 	}
+}
+
+func (m *Matrix) row(i int, yield func(int, Entry) bool) bool {
+	start, end := i*m.Cols, (i+1)*m.Cols
+	if m.Sparse() {
+		start, end = int(m.RowStart[i]), int(m.RowStart[i+1])
+	}
+	for k := start; k < end; k++ {
+		j := k - start
+		if m.Sparse() {
+			j = int(m.Columns[k])
+		}
+		if !yield(k, Entry{i, j, m.Values[k]}) {
+			return false
+		}
+	}
+	return true
 }
 
 // Transposed returns a copy of the transpose, dense or sparse as m is.

@@ -50,7 +50,7 @@ const (
 	Add                 // y = x + z
 	Mul                 // y = x ⊙ z
 	Scale               // y = Factor·x
-	Apply               // y[i] = Func(x[i])
+	Apply               // y[i] = Func(x[i]); Factor is the exponent of a power
 	Gather              // y[i] = x[Columns[i]]
 	Scatter             // y[j] = Σ x[i] over the i with Columns[i] = j
 	Concat              // y is Args side by side
@@ -67,6 +67,8 @@ func (c Code) String() string { return codes.String(c) }
 type Func uint8
 
 // The functions. The slopes take the result y of the function, not its argument.
+// A power is NaN where it is undefined, even at a pole, since a later tanh would
+// hide an infinity.
 const (
 	Tanh         Func = iota
 	Sigmoid           // 1/(1+exp(−x))
@@ -74,10 +76,13 @@ const (
 	TanhSlope         // 1 − y²
 	SigmoidSlope      // y·(1 − y)
 	Positive          // 1 if y > 0, else 0: the slope of ReLU
+	Power             // xᵉ
+	SignedPower       // sign(x)·|x|ᵉ
+	AbsPower          // |x|ᵉ
 )
 
 var funcs = strictjson.Enum[Func]{What: "function", Names: []string{
-	"tanh", "sigmoid", "relu", "tanh slope", "sigmoid slope", "positive",
+	"tanh", "sigmoid", "relu", "tanh slope", "sigmoid slope", "positive", "power", "signed power", "absolute power",
 }}
 
 func (f Func) String() string { return funcs.String(f) }
@@ -135,7 +140,7 @@ func (p *Program) fits(op Op) bool {
 	for _, v := range op.Args {
 		total += p.Width(v)
 	}
-	same := n == 1 && total == op.Width
+	same, finite := n == 1 && total == op.Width, !math.IsNaN(op.Factor) && !math.IsInf(op.Factor, 0)
 	switch op.Code {
 	case Input, Vector:
 		return n == 0
@@ -144,9 +149,9 @@ func (p *Program) fits(op Op) bool {
 	case Add, Mul:
 		return n == 2 && p.Width(op.Args[0]) == op.Width && p.Width(op.Args[1]) == op.Width
 	case Scale:
-		return same && !math.IsNaN(op.Factor) && !math.IsInf(op.Factor, 0)
+		return same && finite
 	case Apply:
-		return same && funcs.Check(op.Func) == nil
+		return same && finite && funcs.Check(op.Func) == nil
 	case Gather:
 		return n == 1 && len(op.Columns) == op.Width && within(op.Columns, total)
 	case Scatter:

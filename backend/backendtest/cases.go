@@ -169,7 +169,7 @@ func (c *Case) randomOp(x backend.Value, width int, pick func() backend.Value, o
 		}
 		return list
 	}
-	switch rng.IntN(11) {
+	switch rng.IntN(12) {
 	case 0, 1:
 		c.product(x, width, []float64{1, 1, 0.5, 0.05}[rng.IntN(4)], rng.IntN(2) == 0)
 	case 2:
@@ -189,6 +189,12 @@ func (c *Case) randomOp(x backend.Value, width int, pick func() backend.Value, o
 		c.op(backend.Op{Code: backend.Concat, Width: w + c.Program.Width(z)}, x, z)
 	case 9:
 		c.op(backend.Op{Code: backend.Add}, x, c.vector(w))
+	case 11: // on bounded values, with exponents that give a finite slope
+		f, e := backend.Power+backend.Func(rng.IntN(3)), float64(2+rng.IntN(2))
+		if f != backend.Power {
+			e += 0.5
+		}
+		c.op(backend.Op{Code: backend.Apply, Func: f, Factor: e}, c.op(backend.Op{Code: backend.Apply, Func: backend.Tanh}, x))
 	case 10: // a second use of the latest product's weights, transposed
 		for i, op := range slices.Backward(c.Program.Ops) {
 			if op.Code == backend.Product {

@@ -110,7 +110,7 @@ func evaluate(op backend.Op, values [][]float64, ws []backend.Weights) []float64
 	case backend.Scale:
 		each(func(i int) float64 { return op.Factor * x[i] })
 	case backend.Apply:
-		each(func(i int) float64 { return funcs[op.Func](x[i]) })
+		each(func(i int) float64 { return funcs[op.Func](x[i], op.Factor) })
 	case backend.Gather:
 		each(func(i int) float64 { return x[op.Columns[i]] })
 	case backend.Scatter:
@@ -125,16 +125,28 @@ func evaluate(op backend.Op, values [][]float64, ws []backend.Weights) []float64
 	return y
 }
 
-var funcs = [...]func(float64) float64{
-	backend.Tanh:         math.Tanh,
-	backend.Sigmoid:      func(x float64) float64 { return 1 / (1 + math.Exp(-x)) },
-	backend.ReLU:         func(x float64) float64 { return max(x, 0) },
-	backend.TanhSlope:    func(y float64) float64 { return 1 - y*y },
-	backend.SigmoidSlope: func(y float64) float64 { return y * (1 - y) },
-	backend.Positive: func(y float64) float64 {
-		if y > 0 {
-			return 1
-		}
-		return 0
-	},
+var funcs = [...]func(x, e float64) float64{
+	backend.Tanh:         func(x, _ float64) float64 { return math.Tanh(x) },
+	backend.Sigmoid:      func(x, _ float64) float64 { return 1 / (1 + math.Exp(-x)) },
+	backend.ReLU:         func(x, _ float64) float64 { return max(x, 0) },
+	backend.TanhSlope:    func(y, _ float64) float64 { return 1 - y*y },
+	backend.SigmoidSlope: func(y, _ float64) float64 { return y * (1 - y) },
+	backend.Positive:     func(y, _ float64) float64 { return step(y) },
+	backend.Power:        power,
+	backend.SignedPower:  func(x, e float64) float64 { return (step(x) - step(-x)) * power(math.Abs(x), e) },
+	backend.AbsPower:     func(x, e float64) float64 { return power(math.Abs(x), e) },
+}
+
+func step(x float64) float64 {
+	if x > 0 {
+		return 1
+	}
+	return 0
+}
+
+func power(x, e float64) float64 {
+	if math.IsNaN(x) || x == 0 && e < 0 {
+		return math.NaN()
+	}
+	return math.Pow(x, e)
 }

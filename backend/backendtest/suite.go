@@ -64,7 +64,13 @@ func testFunctions(t *testing.T, dev backend.Device, p backend.Precision) {
 		in := c.input(1)
 		c.Inputs[0][0] = x
 		for f := range funcs {
-			c.Program.Outputs = append(c.Program.Outputs, c.op(backend.Op{Code: backend.Apply, Func: backend.Func(f)}, in))
+			exponents := []float64{0}
+			if backend.Func(f) >= backend.Power {
+				exponents = []float64{0, -1, 0.5, 1, 2}
+			}
+			for _, e := range exponents {
+				c.Program.Outputs = append(c.Program.Outputs, c.op(backend.Op{Code: backend.Apply, Func: backend.Func(f), Factor: e}, in))
+			}
 		}
 		c.Run(t, dev, p).Compare(t, c.Run(t, new(Reference), p), 4*epsilon(p))
 	}

@@ -192,8 +192,12 @@ func (e *executable[T]) unbind() {
 
 // cost estimates the time for one row of an instruction other than a Product.
 func (in *instruction) cost() int {
-	if in.Code == backend.Apply && (in.Func == backend.Tanh || in.Func == backend.Sigmoid) {
+	switch {
+	case in.Code != backend.Apply:
+	case in.Func == backend.Tanh || in.Func == backend.Sigmoid:
 		return 14 * in.Width
+	case in.Func >= backend.Power:
+		return 300 * in.Width
 	}
 	return 2 * in.Width
 }

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"math"
+
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/internal/kernel"
 )
@@ -22,13 +24,13 @@ func combine[T kernel.Float](set *kernel.Set[T], in *instruction, views []kernel
 		case backend.Scale:
 			set.Scale(y, T(in.Factor), x)
 		default:
-			apply(set, in.Func, y, x)
+			apply(set, &in.Op, y, x)
 		}
 	}
 }
 
-func apply[T kernel.Float](set *kernel.Set[T], f backend.Func, y, x []T) {
-	switch f {
+func apply[T kernel.Float](set *kernel.Set[T], op *backend.Op, y, x []T) {
+	switch op.Func {
 	case backend.Tanh:
 		set.Tanh(y, x)
 	case backend.Sigmoid:
@@ -41,7 +43,25 @@ func apply[T kernel.Float](set *kernel.Set[T], f backend.Func, y, x []T) {
 		set.SigmoidSlope(y, x)
 	case backend.Positive:
 		set.Positive(y, x)
+	case backend.Power, backend.SignedPower, backend.AbsPower:
+		for i, v := range x {
+			y[i] = T(power(op.Func, float64(v), float64(T(op.Factor))))
+		}
 	}
+}
+
+func power(f backend.Func, x, e float64) float64 {
+	switch {
+	case math.IsNaN(x) || x == 0 && e < 0:
+		return math.NaN()
+	case f == backend.Power:
+		return math.Pow(x, e)
+	case f == backend.AbsPower:
+		return math.Pow(math.Abs(x), e)
+	case x == 0:
+		return x
+	}
+	return math.Copysign(math.Pow(math.Abs(x), e), x)
 }
 
 // rearrange computes a Concat, a Scatter or a Gather.

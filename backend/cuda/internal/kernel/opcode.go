@@ -1,11 +1,6 @@
 package kernel
 
-import (
-	"maps"
-	"slices"
-
-	"github.com/echodag/echodag/backend"
-)
+import "github.com/echodag/echodag/backend"
 
 // An Opcode says how an instruction gets its result y from its arguments x, z
 // and c, and its constants a and b.
@@ -32,6 +27,11 @@ const (
 	tanhSlope
 	sigmoidSlope
 	positive
+
+	// The exponent is a.
+	power
+	signedPower
+	absPower
 )
 
 var funcs = map[backend.Func]Opcode{
@@ -41,6 +41,9 @@ var funcs = map[backend.Func]Opcode{
 	backend.TanhSlope:    tanhSlope,
 	backend.SigmoidSlope: sigmoidSlope,
 	backend.Positive:     positive,
+	backend.Power:        power,
+	backend.SignedPower:  signedPower,
+	backend.AbsPower:     absPower,
 }
 
 // Func returns the opcode of y = f(x), if the kernels have one.
@@ -50,4 +53,4 @@ func Func(f backend.Func) (code Opcode, ok bool) {
 }
 
 // IsFunc reports whether c is a function of x alone, which a Product can apply.
-func (c Opcode) IsFunc() bool { return slices.Contains(slices.Collect(maps.Values(funcs)), c) }
+func (c Opcode) IsFunc() bool { return c >= tanh && c < power }

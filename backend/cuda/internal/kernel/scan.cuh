@@ -67,7 +67,7 @@ INLINE void product(const Thread<T>& t, const Head& h, const Instruction<T>& in)
     if (!owner) continue;
     if (h.z >= 0) z = t.frame[h.z + row];
     T c = h.c >= 0 ? t.frame[h.c + row] : 0, y = sum + z;
-    if (in.func != op_copy) y = elementwise<T>(in.func, y, 0, 0, 0);
+    if (in.func != op_copy) y = function(in.func, y);
     t.put(h, in, row, h.c >= 0 ? in.a.value * y + in.b.value * c : y);
   }
 }

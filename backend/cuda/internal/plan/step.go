@@ -109,6 +109,7 @@ func translate(p *backend.Program, op backend.Op) (Node, error) {
 		if n.Code, ok = kernel.Func(op.Func); !ok {
 			return Node{}, fmt.Errorf("the GPU has no kernel for the function %v", op.Func)
 		}
+		n.A = op.Factor
 	default:
 		return Node{}, fmt.Errorf("the GPU has no kernel for the primitive %v", op.Code)
 	}
