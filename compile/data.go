@@ -37,8 +37,31 @@ func readRow(dst []float64, i int, x mat.Matrix) []float64 {
 
 // A sequence is checked data, by the name of the value that it gives.
 type sequence struct {
-	rows   int
-	tracks map[string]track
+	rows    int
+	tracks  map[string]track
+	weights []float64 // of the rows in a fit; nil means ones
+	number  int       // among the examples
+}
+
+// weight returns that of row i in a fit.
+func (s sequence) weight(i, washout int) float64 {
+	switch {
+	case i < washout:
+		return 0
+	case s.weights == nil:
+		return 1
+	}
+	return s.weights[i]
+}
+
+// weighted counts the rows that enter a fit.
+func (s sequence) weighted(washout int) (n int) {
+	for i := range s.rows {
+		if s.weight(i, washout) > 0 {
+			n++
+		}
+	}
+	return n
 }
 
 func (s sequence) names() []string { return slices.Sorted(maps.Keys(s.tracks)) }
@@ -108,7 +131,8 @@ func (m *Model) inputs(data Data) (s sequence, err error) {
 // withTruth adds the true values of the readouts that feed a given input after
 // one step: they are that input's next row.
 func (m *Model) withTruth(s sequence) sequence {
-	truth := sequence{s.rows, maps.Clone(s.tracks)}
+	truth := s
+	truth.tracks = maps.Clone(s.tracks)
 	for _, e := range slices.Backward(m.graph.Feedback()) {
 		if t, given := s.tracks[e.To]; given && e.Delay == 1 && slices.Contains(m.graph.Readouts(), e.From) {
 			truth.tracks[e.From] = track{t.data, t.offset + 1}

@@ -25,6 +25,7 @@ const (
 	scalingPart  = ":scaling"
 	rangePart    = ":range"
 	lastPart     = ":last"
+	memoryPart   = ":memory:"
 )
 
 // about is what a model file holds beside the graph and the tensors.
@@ -67,6 +68,11 @@ func (m *Model) Encode(w io.Writer) error {
 	for name, r := range m.ranges {
 		put(c, name+rangePart, slices.Concat(r.low, r.high), 2, len(r.low))
 	}
+	for owner, memory := range m.memory {
+		for name, w := range memory {
+			put(c, owner+memoryPart+name, w.Values, w.Rows, w.Cols)
+		}
+	}
 	if m.Fitted() {
 		for _, slot := range lower.Slots(m.graph) {
 			put(c, slot.Key, m.end.state[slot.Key], slot.Lag, slot.Width)
@@ -104,6 +110,26 @@ func takeParam(c *container, name string, p node.Param) *backend.Matrix {
 		w.Values, w.Columns = take[float64](c, name+valuesPart, links), take[int32](c, name+columnsPart, links)
 	}
 	return w
+}
+
+// takeMatrices removes the matrices whose names start with a prefix, and returns
+// them by the rest of their names. It is nil if there are none.
+func takeMatrices(c *container, prefix string) (found map[string]*backend.Matrix) {
+	for _, name := range slices.Sorted(maps.Keys(c.tensors)) {
+		shape := c.tensors[name].Shape()
+		if rest, ok := strings.CutPrefix(name, prefix); ok && len(shape) == 2 && !strings.ContainsAny(rest, ".:") {
+			w := &backend.Matrix{Rows: int(shape[0]), Cols: int(shape[1])}
+			w.Values = take[float64](c, name, w.Rows, w.Cols)
+			if err := w.Check(); err != nil {
+				c.fail(fmt.Errorf("tensor %q: %w", name, err))
+			}
+			if found == nil {
+				found = map[string]*backend.Matrix{}
+			}
+			found[rest] = w
+		}
+	}
+	return found
 }
 
 // Decode reads a model file whose nodes are of the given kinds. It draws no
@@ -157,7 +183,9 @@ func (m *Model) takeFit(c *container) {
 			}
 		}
 	}
+	m.memory = map[string]map[string]*backend.Matrix{}
 	for _, name := range m.graph.Readouts() {
+		m.memory[name] = takeMatrices(c, name+memoryPart)
 		r := take[float64](c, name+rangePart, 2, m.graph.Width(name))
 		m.ranges[name] = span{r[:len(r)/2], r[len(r)/2:]}
 	}

@@ -128,7 +128,7 @@ func (m *Model) past(history Data) (sequence, error) {
 	if !m.Fitted() {
 		return sequence{}, cmp.Or(m.unfittedNode(), errors.New("the model is not fitted, so it has no data to continue; give a history"))
 	}
-	s := sequence{1, map[string]track{}}
+	s := sequence{rows: 1, tracks: map[string]track{}}
 	for name, row := range m.end.row {
 		s.tracks[name] = track{data: mat.NewDense(1, len(row), row)}
 	}
@@ -136,7 +136,7 @@ func (m *Model) past(history Data) (sequence, error) {
 }
 
 func (m *Model) future(data Data, rows int) (sequence, error) {
-	s, drivers := sequence{rows, map[string]track{}}, m.graph.Drivers()
+	s, drivers := sequence{rows: rows, tracks: map[string]track{}}, m.graph.Drivers()
 	for name := range data {
 		if !slices.Contains(drivers, name) {
 			return s, fmt.Errorf("future: %q is not a driver; the inputs that no edge feeds are %q", name, drivers)

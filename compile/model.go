@@ -31,6 +31,7 @@ type Model struct {
 	scalers map[string]scaler // by input and readout that had data, unless scaling is off
 	ranges  map[string]span   // of each readout's targets
 	reports map[string]node.Report
+	memory  map[string]map[string]*backend.Matrix // of each online readout
 	end     *ending
 }
 
@@ -58,7 +59,7 @@ func Graph(g *graph.Graph, opts ...Option) (*Model, error) {
 			}
 			var w *backend.Matrix
 			err := safely.Do(func() (err error) {
-				w, err = p.Init(g.Seed().Derive(n.Name))
+				w, err = p.Init(g.SeedOf(n))
 				return err
 			})
 			if err != nil {
@@ -102,6 +103,19 @@ func (m *Model) With(opts ...Option) (*Model, error) {
 			return nil, fmt.Errorf("parameter %q: %w", name, err)
 		}
 	}
+	return d, nil
+}
+
+// Adjust returns the same model, with all its weights, under other settings of
+// the named node: reservoir.Leak, reservoir.Noise, reservoir.Trainable or
+// readout.Trainable. Readouts are not fitted again.
+func (m *Model) Adjust(name string, changes ...node.Adjustment) (*Model, error) {
+	g, err := m.graph.Adjusted(name, changes...)
+	if err != nil {
+		return nil, err
+	}
+	d := m.derive()
+	d.graph = g
 	return d, nil
 }
 
@@ -155,8 +169,10 @@ func (m *Model) Param(name string) mat.Matrix {
 }
 
 // A view hides the type of a matrix, even from the transpose.
-type view struct{ m mat.Matrix }
+type view struct{ m *backend.Matrix }
 
 func (v view) Dims() (rows, cols int) { return v.m.Dims() }
 func (v view) At(i, j int) float64    { return v.m.At(i, j) }
 func (v view) T() mat.Matrix          { return mat.Transpose{Matrix: v} }
+
+func (v view) DoRowNonZero(i int, fn func(i, j int, v float64)) { v.m.DoRowNonZero(i, fn) }

@@ -28,19 +28,21 @@ type chunk struct {
 	outputs             []backend.Buffer
 }
 
-// newPass lowers the model as c says, which needs only the names.
-func (m *Model) newPass(c lower.Config, status Status) (*pass, error) {
+// configure completes c, which needs only the names, and returns the scalers of
+// its given values and outputs.
+func (m *Model) configure(c lower.Config) (lower.Config, map[string]scaler) {
 	c.Graph, c.Device, c.Precision, c.Params = m.graph, m.device, m.precision, m.params
-	c.Convert = map[string]lower.Affine{}
 	units, scalers := m.units(), map[string]scaler{}
+	c.Convert, c.Factors = units.conversions(), units.factors()
 	for _, name := range slices.Concat(c.Given, c.Outputs) {
 		scalers[name] = units.scaler(name)
 	}
-	for _, e := range m.graph.Feedback() {
-		if a, needed := units.conversion(e); needed {
-			c.Convert[e.To] = a
-		}
-	}
+	return c, scalers
+}
+
+// newPass lowers the model as c says.
+func (m *Model) newPass(c lower.Config, status Status) (*pass, error) {
+	c, scalers := m.configure(c)
 	machine, err := lower.New(c)
 	if err != nil {
 		return nil, err
@@ -74,7 +76,9 @@ func (p *pass) chunks(ctx context.Context, batch []sequence, from, to int, state
 				p.staging[name] = p.scaled(p.staging[name], name, batch, c)
 			}
 			var err error
-			c.outputs, err = p.machine.Run(ctx, lower.Call{Steps: c.steps, Batch: c.batch, Data: p.staging, State: state})
+			c.outputs, err = p.machine.Run(ctx, lower.Call{
+				Steps: c.steps, Batch: c.batch, Start: start, Sequence: batch[0].number, Data: p.staging, State: state,
+			})
 			if !yield(c, err) || err != nil {
 				return
 			}

@@ -32,13 +32,16 @@ func (s scaler) unscale(row []float64) {
 // A span has the least and the greatest value of each column.
 type span struct{ low, high []float64 }
 
-// rowsAfter yields the rows of the named track that follow the washout. The
-// slice is reused.
-func rowsAfter(washout int, name string, seqs []sequence) iter.Seq[[]float64] {
+// rowsAfter yields the rows of the named track that follow the washout, and
+// only those with weight if it is a target. The slice is reused.
+func rowsAfter(washout int, name string, target bool, seqs []sequence) iter.Seq[[]float64] {
 	return func(yield func([]float64) bool) {
 		var row []float64
 		for _, s := range seqs {
 			for i, t := washout, s.tracks[name]; i < s.rows; i++ {
+				if target && s.weight(i, washout) == 0 {
+					continue
+				}
 				if row = readRow(row, i+t.offset, t.data); !yield(row) {
 					return
 				}

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
@@ -23,7 +24,7 @@ type source struct {
 
 func (s *source) Dims() (rows, features, targets int) {
 	for _, seq := range s.seqs {
-		rows += seq.rows - s.graph.Washout()
+		rows += seq.weighted(s.graph.Washout())
 	}
 	features, targets = s.widths()
 	return rows, features, targets
@@ -50,7 +51,7 @@ func (s *source) Chunks(ctx context.Context) iter.Seq2[node.Chunk, error] {
 					yield(node.Chunk{}, err)
 					return false
 				}
-				if c.start+c.steps > s.graph.Washout() && !yield(s.weigh(c), nil) {
+				if out := s.weigh(c, batch); floats.Max(out.Features.Weights) > 0 && !yield(out, nil) {
 					return false
 				}
 			}
@@ -76,11 +77,13 @@ func (s *source) Chunks(ctx context.Context) iter.Seq2[node.Chunk, error] {
 }
 
 // weigh pairs a chunk's features with their targets, and gives the washout no weight.
-func (s *source) weigh(c chunk) node.Chunk {
+func (s *source) weigh(c chunk, batch []sequence) node.Chunk {
 	features, targets := s.widths()
 	rows := c.steps * c.batch
-	weights := slices.Repeat([]float64{1}, rows)
-	clear(weights[:max(0, s.graph.Washout()-c.start)*c.batch])
+	weights := make([]float64, rows)
+	for i := range weights {
+		weights[i] = batch[i%c.batch].weight(c.start+i/c.batch, s.graph.Washout())
+	}
 	out := node.Chunk{Features: backend.Design{X: c.outputs[0], Rows: rows, Cols: features, Weights: weights}}
 	if targets > 0 {
 		out.Targets = mat.NewDense(rows, targets, s.pass.staging[s.node.Name])

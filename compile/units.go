@@ -10,15 +10,31 @@ import (
 
 // units says in which measure each column of a model's values is. A fit learns
 // those of its data and targets. A column that only copies one of theirs, through
-// nodes or feedback edges, has the same. A computed column has none.
+// nodes or feedback edges, has the same, and a sum of such columns has one that
+// makes it their sum in the caller's units. A computed column has none.
 type units struct {
 	*Model
-	nodes map[string]graph.Node // by output
-	feeds map[string]string     // by input: the source of its edge
+	nodes  map[string]graph.Node // by output
+	feeds  map[string]string     // by input: the source of its edge
+	traced map[column]lineage
 }
 
+type column struct {
+	value string
+	index int
+}
+
+// A lineage is what is known of a column.
+type lineage struct {
+	measure
+	measured bool
+	answers  bool // it comes from a readout
+}
+
+var computed = lineage{measure: measure{unit: 1}}
+
 func (m *Model) units() units {
-	u := units{m, map[string]graph.Node{}, map[string]string{}}
+	u := units{m, map[string]graph.Node{}, map[string]string{}, map[column]lineage{}}
 	for _, n := range m.graph.Nodes() {
 		for _, out := range n.Out {
 			u.nodes[out] = n
@@ -30,32 +46,56 @@ func (m *Model) units() units {
 	return u
 }
 
-// trace returns the value with a learned scaler that column j of a value copies,
-// and the measure of that column.
-func (u units) trace(name string, j int) (source string, m measure, ok bool) {
-	for edges := 0; len(u.scalers) > 0 && edges <= len(u.feeds); { // more edges would be a cycle
-		if s, learned := u.scalers[name]; learned {
-			return name, s[j], true
-		}
-		if from, fed := u.feeds[name]; fed {
-			name, edges = from, edges+1
-		} else if name, j, ok = copied(u.nodes[name], name, j); !ok {
-			break
-		}
+func (u units) trace(c column) lineage {
+	n, isNode := u.nodes[c.value]
+	if s, learned := u.scalers[c.value]; learned {
+		return lineage{s[c.index], true, isNode}
 	}
-	return "", measure{unit: 1}, false
+	if source, ok := copied(n, c); ok {
+		return u.trace(source)
+	}
+	sources := termsOf(n)
+	if from, fed := u.feeds[c.value]; fed {
+		sources = []string{from}
+	}
+	if sources == nil {
+		return computed
+	}
+	if _, seen := u.traced[c]; !seen {
+		u.traced[c] = computed // for a cycle to find
+		u.traced[c] = u.sum(sources, c.index)
+	}
+	return u.traced[c]
 }
 
-// copied returns the column of a source that column j of an output of n copies.
-func copied(n graph.Node, output string, j int) (source string, column int, ok bool) {
-	if n.Step == nil {
-		return "", 0, false
+// sum returns the lineage of the sum of column j of the given values, each
+// multiplied by its unit over the greatest of their units.
+func (u units) sum(terms []string, j int) (sum lineage) {
+	var parts []measure
+	for _, name := range terms {
+		l := u.trace(column{name, j})
+		if !l.measured {
+			return computed
+		}
+		parts = append(parts, l.measure)
+		sum.unit, sum.measured, sum.answers = max(sum.unit, l.unit), true, sum.answers || l.answers
 	}
-	p := &n.Step.Program
-	for v := p.Outputs[slices.Index(n.Out, output)]; ; {
+	for _, m := range parts {
+		sum.centre, sum.origin = sum.centre+m.centre, sum.origin+m.origin*(m.unit/sum.unit)
+	}
+	return sum
+}
+
+// copied returns the column of a source of n that a column of its outputs copies.
+func copied(n graph.Node, c column) (source column, ok bool) {
+	if n.Step == nil {
+		return column{}, false
+	}
+	p, j := &n.Step.Program, c.index
+	for v := p.Outputs[slices.Index(n.Out, c.value)]; ; {
 		switch op := p.Ops[v]; op.Code {
 		case backend.Input:
-			return n.In[op.Index], j, true
+			return column{n.In[op.Index], j}, true
 		case backend.Gather:
 			v, j = op.Args[0], op.Columns[j]
 		case backend.Concat:
@@ -65,13 +105,33 @@ func copied(n graph.Node, output string, j int) (source string, column int, ok b
 			}
 			v = args[0]
 		default:
-			return "", 0, false
+			return column{}, false
 		}
 	}
 }
 
+// termsOf returns the sources of n if all that it does is add them up in order.
+func termsOf(n graph.Node) []string {
+	if len(n.In) < 2 || len(n.Out) != 1 {
+		return nil
+	}
+	p := &n.Step.Program
+	v := p.Outputs[0] // source i is value i
+	for i := len(n.In) - 1; i > 0; i-- {
+		op := p.Ops[v]
+		if op.Code != backend.Add || int(op.Args[1]) != i {
+			return nil
+		}
+		v = op.Args[0]
+	}
+	if v != 0 {
+		return nil
+	}
+	return n.In
+}
+
 // scaler returns the map between the caller's units and a value, which is the
-// identity for a node unless it is a readout or only copies readouts.
+// identity for a node unless all its columns come from readouts.
 func (u units) scaler(name string) scaler {
 	if len(u.scalers) == 0 {
 		return nil
@@ -79,25 +139,49 @@ func (u units) scaler(name string) scaler {
 	_, isNode := u.nodes[name]
 	s := make(scaler, u.graph.Width(name))
 	for j := range s {
-		source, m, _ := u.trace(name, j)
-		if _, isReadout := u.nodes[source]; isNode && !isReadout {
+		l := u.trace(column{name, j})
+		if isNode && !l.answers {
 			return nil
 		}
-		s[j] = m
+		s[j] = l.measure
 	}
 	return s
 }
 
-// conversion returns the map from the measures of an edge's source to those of
-// its input, and whether that changes anything. Computed columns pass as they are.
-func (u units) conversion(e graph.Edge) (a lower.Affine, needed bool) {
-	for j := range u.graph.Width(e.To) {
-		scale, shift := 1.0, 0.0
-		_, to, _ := u.trace(e.To, j)
-		if _, from, ok := u.trace(e.From, j); ok && from != to {
-			scale, shift, needed = from.unit/to.unit, to.scale(from.unscale(0)), true
+// conversions returns, by input, the map from the measures of its edge's source
+// to its own, if that changes anything. Computed columns pass as they are.
+func (u units) conversions() map[string]lower.Affine {
+	all := map[string]lower.Affine{}
+	for _, e := range u.graph.Feedback() {
+		var a lower.Affine
+		needed := false
+		for j := range u.graph.Width(e.To) {
+			scale, shift := 1.0, 0.0
+			if from, to := u.trace(column{e.From, j}), u.trace(column{e.To, j}); from.measured && from.measure != to.measure {
+				scale, shift, needed = from.unit/to.unit, to.scale(from.unscale(0)), true
+			}
+			a.Scale, a.Shift = append(a.Scale, scale), append(a.Shift, shift)
 		}
-		a.Scale, a.Shift = append(a.Scale, scale), append(a.Shift, shift)
+		if needed {
+			all[e.To] = a
+		}
 	}
-	return a, needed
+	return all
+}
+
+// factors returns, by node, what brings the terms of a sum to one unit, if they differ.
+func (u units) factors() map[string][][]float64 {
+	all := map[string][][]float64{}
+	for _, n := range u.graph.Nodes() {
+		factors := make([][]float64, len(n.In))
+		for i, name := range termsOf(n) {
+			factors[i] = slices.Repeat([]float64{1}, u.graph.Width(name))
+			for j := range factors[i] {
+				if sum, term := u.trace(column{n.Name, j}), u.trace(column{name, j}); sum.measured && term.unit != sum.unit {
+					factors[i][j], all[n.Name] = term.unit/sum.unit, factors
+				}
+			}
+		}
+	}
+	return all
 }

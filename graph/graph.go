@@ -254,6 +254,41 @@ func (g *Graph) Err() error {
 	return nil
 }
 
+// Adjusted returns a copy of g in which the named node has other settings.
+func (g *Graph) Adjusted(name string, changes ...node.Adjustment) (*Graph, error) {
+	i := slices.IndexFunc(g.nodes, func(n Node) bool { return n.Name == name })
+	if i < 0 {
+		return nil, fmt.Errorf("there is no node named %q", name)
+	}
+	n := g.nodes[i]
+	var widths []int
+	for _, source := range n.In {
+		widths = append(widths, g.widths[source])
+	}
+	err := safely.Do(func() (err error) {
+		for _, change := range changes {
+			if change == nil {
+				continue
+			}
+			if n.Kind, err = change.Adjust(n.Kind); err != nil {
+				return err
+			}
+		}
+		n.Step, err = node.Trace(n.Kind, widths)
+		return err
+	})
+	if err == nil && !n.Step.SameShape(g.nodes[i].Step) {
+		err = errors.New("the change alters its outputs, state or parameters")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("node %q: %w", name, err)
+	}
+	c := g.Clone()
+	c.nodes = slices.Clone(g.nodes)
+	c.nodes[i] = n
+	return c, nil
+}
+
 // Clone returns a copy that further wiring of g does not change.
 func (g *Graph) Clone() *Graph {
 	c := *g

@@ -33,6 +33,14 @@ func (g *Graph) Readouts() []string {
 	return names
 }
 
+// SeedOf returns the seed of a node's weights and noise.
+func (g *Graph) SeedOf(n Node) node.Seed {
+	if n.Step.Seed != nil {
+		return *n.Step.Seed
+	}
+	return g.seed.Derive(n.Name)
+}
+
 // Outputs returns the names of the results.
 func (g *Graph) Outputs() []string { return slices.Clone(g.outputs) }
 

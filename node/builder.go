@@ -129,6 +129,45 @@ func (b *Builder) Apply(f backend.Func, x Value) Value {
 	return b.emit(backend.Op{Code: backend.Apply, Width: x.Width(), Func: f}, x)
 }
 
+// Power returns xᵉ or, if signed, sign(x)·|x|ᵉ. Where that is undefined it is
+// NaN, which a model reports as an error that names the node.
+func (b *Builder) Power(x Value, e float64, signed bool) Value {
+	const mostFactors = 8 // that are quicker, and as accurate, as products
+	if math.IsNaN(e) || math.IsInf(e, 0) {
+		b.fail("exponent must be finite, not %v", e)
+	}
+	if n := int(e); float64(n) == e && n >= 1 && n <= mostFactors && (!signed || n%2 == 1) {
+		y := x
+		for range n - 1 {
+			y = b.Mul(y, x)
+		}
+		return y
+	}
+	op := backend.Op{Code: backend.Apply, Width: x.Width(), Func: backend.Power, Factor: e}
+	if signed {
+		op.Func = backend.SignedPower
+	}
+	return b.emit(op, x)
+}
+
+// Noise returns x + σ·ξ in fits and in training, with ξ standard normal, and x
+// otherwise. The node's seed, the sequence and the step determine ξ.
+func (b *Builder) Noise(x Value, sigma float64) Value {
+	if !(sigma >= 0) || math.IsInf(sigma, 0) {
+		b.fail("noise must be finite and at least 0, not %v", sigma)
+	}
+	if sigma == 0 {
+		return x
+	}
+	y := b.Concat(x)
+	b.step.Noises = append(b.step.Noises, Noise{y.id, sigma})
+	return y
+}
+
+// Reseed gives the node a seed of its own, in place of the one derived from the
+// graph's seed and its name.
+func (b *Builder) Reseed(seed Seed) { b.step.Seed = &seed }
+
 // Gather returns the given columns of x, which may repeat.
 func (b *Builder) Gather(x Value, columns []int) Value {
 	for _, j := range columns {

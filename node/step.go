@@ -3,6 +3,7 @@ package node
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/internal/safely"
@@ -15,6 +16,42 @@ type Step struct {
 
 	// Params are the program's weights, by slot. Constants have no Name.
 	Params []Param
+
+	Noises []Noise
+	Seed   *Seed // the node's own, if it has one
+}
+
+// A Noise marks an op that only copies its argument. In fits and in training,
+// normal noise is added there.
+type Noise struct {
+	At    backend.Value
+	Sigma float64
+}
+
+// SameShape reports whether two steps have outputs, states and stored
+// parameters alike, so that one can take over from the other.
+func (s *Step) SameShape(other *Step) bool { return slices.Equal(s.shape(), other.shape()) }
+
+type part struct {
+	name       string
+	rows, cols int
+}
+
+func (s *Step) shape() (parts []part) {
+	for _, v := range s.Program.Outputs {
+		parts = append(parts, part{":output", 1, s.Program.Width(v)})
+	}
+	for _, op := range s.Program.Ops {
+		if op.Code == backend.Delay {
+			parts = append(parts, part{":state", op.Lag, op.Width})
+		}
+	}
+	for _, p := range s.Params {
+		if p.Name != "" {
+			parts = append(parts, part{p.Name, p.Rows, p.Cols})
+		}
+	}
+	return parts
 }
 
 // Trace has a kind describe its step for sources of the given widths. It draws

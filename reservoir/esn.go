@@ -20,13 +20,14 @@ import (
 
 // ESN returns the leaky echo state cell of Jaeger (2001),
 //
-//	h ← (1−a)⊙h + a⊙f(Wfb·x + Win·u + b + W·h),
+//	h ← (1−a)⊙h + a⊙(f(Wfb·x + Win·u + b + W·h) + ν·ξ),
 //
 // whose output is h. Its first source is the feedback x; a second, if there is
 // one, is the driver u. Its parameters are "feedback" (Wfb), "driver" (Win),
 // "bias" (b) and "recurrent" (W), each with a row for each unit.
+// The standard normal noise ξ is on only in fits and in training.
 //
-// By default a = 1 and f = tanh, W has 10 links per unit and spectral radius
+// By default a = 1, ν = 0 and f = tanh, W has 10 links per unit and spectral radius
 // 0.9, and Wfb, Win and b are drawn from U(−1, 1).
 func ESN(units int, opts ...Option) node.Kind {
 	c := esn{
@@ -45,6 +46,8 @@ type esn struct {
 	Bias         bool              `json:"bias"`
 	BiasScale    float64           `json:"bias_scale"`
 	BiasValues   []float64         `json:"bias_values,omitzero"`
+	Noise        float64           `json:"noise,omitempty"`
+	Trainable    bool              `json:"trainable,omitempty"`
 	Seed         *node.Seed        `json:"seed,omitempty"`
 	Topology     topology.Topology `json:"topology"`
 	FeedbackInit weights.Init      `json:"feedback_init"`
@@ -56,6 +59,9 @@ func (esn) Name() string { return "esn" }
 func (c esn) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
 	if err := c.check(in); err != nil {
 		return nil, err
+	}
+	if c.Seed != nil {
+		b.Reseed(*c.Seed)
 	}
 	// The feedback comes last, so that in a forecast the other terms stay
 	// outside the loop.
@@ -75,7 +81,7 @@ func (c esn) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
 	}
 	h := b.State(c.Units, func(h node.Value) node.Value {
 		z := b.Add(p, b.Product(c.param("recurrent", c.Units, c.recurrent), h))
-		return c.Leak.mix(b, h, c.Activation.apply(b, z))
+		return c.Leak.mix(b, h, b.Noise(c.Activation.apply(b, z), c.Noise))
 	})
 	return []node.Value{h}, nil
 }
@@ -92,12 +98,7 @@ func (c esn) reader(i int) (string, weights.Init) {
 }
 
 func (c esn) param(name string, cols int, draw func(node.Seed) (*backend.Matrix, error)) node.Param {
-	return node.Param{Name: name, Rows: c.Units, Cols: cols, Init: func(seed node.Seed) (*backend.Matrix, error) {
-		if c.Seed != nil {
-			seed = *c.Seed
-		}
-		return draw(seed)
-	}}
+	return node.Param{Name: name, Rows: c.Units, Cols: cols, Trainable: c.Trainable, Init: draw}
 }
 
 func (c esn) check(in []node.Value) error {
@@ -170,8 +171,15 @@ func (c esn) Describe() []node.Setting {
 	if r, scaled := c.radius(); scaled {
 		list = append(list, node.Setting{Name: "radius", Value: fmt.Sprintf("%.4g", r)})
 	}
-	return append(list,
+	list = append(list,
 		node.Setting{Name: "leak", Value: c.Leak.String()},
 		node.Setting{Name: "activation", Value: c.Activation.String()},
 		node.Setting{Name: "topology", Value: c.Topology.String()})
+	if c.Noise > 0 {
+		list = append(list, node.Setting{Name: "noise", Value: fmt.Sprintf("%.4g", c.Noise)})
+	}
+	if c.Trainable {
+		list = append(list, node.Setting{Name: "trainable", Value: "yes"})
+	}
+	return list
 }

@@ -2,8 +2,11 @@ package reservoir
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"reflect"
 
+	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/reservoir/topology"
 	"github.com/echodag/echodag/reservoir/weights"
@@ -11,6 +14,26 @@ import (
 
 // An Option changes a setting of an [ESN].
 type Option func(*esn)
+
+// Adjust implements [node.Adjustment]. It takes [Leak], [Noise] and
+// [Trainable]; the weights depend on the other settings.
+func (o Option) Adjust(k node.Kind) (node.Kind, error) {
+	c, ok := k.(esn)
+	if !ok {
+		return nil, fmt.Errorf("an option of the kind %q does not suit the kind %q", c.Name(), k.Name())
+	}
+	// A setting that the option overwrites differs afterwards from one of the two.
+	for _, before := range []esn{{}, ESN(0).(esn)} {
+		after := before
+		safely.Apply(&after, []Option{o})
+		after.Leak, after.Noise, after.Trainable = before.Leak, before.Noise, before.Trainable
+		if !reflect.DeepEqual(after, before) {
+			return nil, errors.New("only leak, noise and trainable can change once the weights are drawn; compile a new graph")
+		}
+	}
+	safely.Apply(&c, []Option{o})
+	return c, nil
+}
 
 // Radius scales W so that its largest eigenvalue has the given modulus. The
 // default is 0.9, except that a given matrix keeps its own scale.
@@ -21,6 +44,14 @@ func Unscaled() Option { return func(c *esn) { c.Radius = &radius{off: true} } }
 
 // Leak sets the leak a in (0, 1]: one value for all units, or one for each.
 func Leak(a ...float64) Option { return func(c *esn) { c.Leak = append(leak{}, a...) } }
+
+// Noise sets the deviation ν ≥ 0 of the noise in fits and in training. It has
+// a stream of its own, so it changes no weight of the cell.
+func Noise(nu float64) Option { return func(c *esn) { c.Noise = nu } }
+
+// Trainable lets training by gradients change W, Wfb, Win and b. A sparse W
+// keeps its links.
+func Trainable(on bool) Option { return func(c *esn) { c.Trainable = on } }
 
 // Activate sets the function f.
 func Activate(f Activation) Option { return func(c *esn) { c.Activation = f } }

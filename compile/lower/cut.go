@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/graph/topo"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/lists"
 )
 
 // A segment is a part of a plan that becomes one Gorgonia op.
@@ -111,11 +112,11 @@ func (p *plan) extract(members []backend.Value, stored map[backend.Value]bool) *
 	adopt := func(v backend.Value, op backend.Op) {
 		switch op.Code {
 		case backend.Input:
-			op.Index = slotOf(&s.inputs, v)
+			op.Index = lists.Intern(&s.inputs, v)
 		case backend.Vector, backend.Product:
-			op.Index = slotOf(&s.params, op.Index)
+			op.Index = lists.Intern(&s.params, op.Index)
 		case backend.Delay:
-			op.Index = slotOf(&s.states, op.Index)
+			op.Index = lists.Intern(&s.states, op.Index)
 		default:
 		}
 		op.Args, local[v] = nil, backend.Value(len(s.prog.Ops))
@@ -134,7 +135,7 @@ func (p *plan) extract(members []backend.Value, stored map[backend.Value]bool) *
 			}
 		}
 		adopt(v, p.Ops[v])
-		slotOf(&owners, p.owners[v])
+		lists.Intern(&owners, p.owners[v])
 	}
 	for _, v := range members {
 		for _, arg := range p.Ops[v].Args {

@@ -12,6 +12,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/lists"
 	"github.com/echodag/echodag/internal/safely"
 )
 
@@ -30,7 +31,8 @@ type Machine struct {
 	outputs []ref
 	sums    *sums // set when differentiating
 
-	rowValues int // stored for each step of each sequence
+	rowValues int       // stored for each step of each sequence
+	drawn     []float64 // scratch for noise
 	owned     map[interface{ Free() }]bool
 
 	// The run in progress.
@@ -56,6 +58,10 @@ type carry struct {
 // A Call is the data of one run.
 type Call struct {
 	Steps, Batch int
+
+	// Start is the time of the first step, and Sequence the number of the
+	// first sequence. Only noise depends on them.
+	Start, Sequence int
 
 	// Data has the given values, each laid out as [Steps][Batch][width].
 	Data map[string][]float64
@@ -145,7 +151,7 @@ func (m *Machine) apply(o *op, reads ...ref) (*gorgonia.Node, error) {
 	m.lastID++
 	o.machine, o.id = m, m.lastID
 	for _, r := range reads {
-		slotOf((*[]*gorgonia.Node)(&o.children), r.node)
+		lists.Intern((*[]*gorgonia.Node)(&o.children), r.node)
 	}
 	o.varies = make([]bool, len(o.children))
 	return gorgonia.ApplyOp(o, slices.Clone(o.children)...)
@@ -184,11 +190,6 @@ func (m *Machine) Free() {
 	clear(m.owned)
 }
 
-// ChunkSteps returns how many steps of a batch one run should take.
-func (m *Machine) ChunkSteps(batch int) int {
-	return max(1, m.config.Device.ChunkBytes()/m.config.Precision.Size()/max(1, m.rowValues)/batch)
-}
-
 // Run computes Config.Outputs, each laid out as [Steps][Batch][width]. The
 // buffers are the machine's, and hold until its next run.
 func (m *Machine) Run(ctx context.Context, c Call) ([]backend.Buffer, error) {
@@ -219,6 +220,10 @@ func (m *Machine) bind(c Call) error {
 	dev := m.config.Device
 	for _, f := range m.feeds {
 		data, n := c.Data[f.name], c.Steps*c.Batch*f.width
+		if noise, ok := m.plan.noises[f.name]; ok {
+			m.drawn = noise.draw(m.drawn, c, f.width)
+			data = m.drawn
+		}
 		if len(data) != n {
 			return fmt.Errorf("the data of %q has %d values, want %d", f.name, len(data), n)
 		}

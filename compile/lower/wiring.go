@@ -16,6 +16,8 @@ import (
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/internal/lists"
+	"github.com/echodag/echodag/node"
 )
 
 // A Config says what a [Machine] computes, and where.
@@ -37,6 +39,12 @@ type Config struct {
 
 	// Convert has, by input, a map to apply to what its feedback edge carries.
 	Convert map[string]Affine
+
+	// Factors has, by node, a factor for each column of each of its sources.
+	Factors map[string][][]float64
+
+	// Noisy adds the nodes' training noise.
+	Noisy bool
 
 	// Outputs names the values to compute.
 	Outputs []string
@@ -64,6 +72,7 @@ type plan struct {
 	params []param  // by slot of Vector and Product
 	states []string // by slot of Delay: the key
 
+	noises   map[string]noise // by name among the data
 	kept     []backend.Value
 	unfitted map[backend.Value]bool // stand-ins for unfitted nodes
 }
@@ -80,7 +89,7 @@ func (p *plan) emit(owner string, op backend.Op, args ...backend.Value) backend.
 }
 
 func (p *plan) input(name string, width int) backend.Value {
-	return p.emit(name, backend.Op{Code: backend.Input, Width: width, Index: slotOf(&p.data, name)})
+	return p.emit(name, backend.Op{Code: backend.Input, Width: width, Index: lists.Intern(&p.data, name)})
 }
 
 func (p *plan) constant(owner string, values []float64) backend.Value {
@@ -88,21 +97,18 @@ func (p *plan) constant(owner string, values []float64) backend.Value {
 	return p.emit(owner, backend.Op{Code: backend.Vector, Width: len(values), Index: len(p.params) - 1})
 }
 
-// slotOf returns the index of v in *list, appending v if it is absent.
-func slotOf[T comparable](list *[]T, v T) int {
-	if !slices.Contains(*list, v) {
-		*list = append(*list, v)
-	}
-	return slices.Index(*list, v)
+// combine emits the Add or Mul of x and z.
+func (p *plan) combine(owner string, code backend.Code, x, z backend.Value) backend.Value {
+	return p.emit(owner, backend.Op{Code: code, Width: p.Width(x)}, x, z)
 }
 
 // splice joins the steps of the nodes and the feedback edges.
 func splice(c *Config) (*plan, error) {
-	g, p := c.Graph, &plan{unfitted: map[backend.Value]bool{}}
+	g, p := c.Graph, &plan{noises: map[string]noise{}, unfitted: map[backend.Value]bool{}}
 	values := map[string]backend.Value{}
 	queues := map[string]backend.Value{}
 	for _, e := range g.Feedback() {
-		op := backend.Op{Code: backend.Delay, Width: g.Width(e.To), Lag: e.Delay, Index: slotOf(&p.states, QueueKey(e.To))}
+		op := backend.Op{Code: backend.Delay, Width: g.Width(e.To), Lag: e.Delay, Index: lists.Intern(&p.states, QueueKey(e.To))}
 		queues[e.To] = p.emit(e.To, op)
 	}
 	for _, in := range g.Inputs() {
@@ -123,8 +129,8 @@ func splice(c *Config) (*plan, error) {
 			v = p.input(e.From, width)
 		}
 		if a, ok := c.Convert[e.To]; ok {
-			v = p.emit(e.To, backend.Op{Code: backend.Mul, Width: width}, v, p.constant(e.To, a.Scale))
-			v = p.emit(e.To, backend.Op{Code: backend.Add, Width: width}, v, p.constant(e.To, a.Shift))
+			v = p.combine(e.To, backend.Mul, v, p.constant(e.To, a.Scale))
+			v = p.combine(e.To, backend.Add, v, p.constant(e.To, a.Shift))
 		}
 		p.Ops[queues[e.To]].Args = []backend.Value{v}
 	}
@@ -165,22 +171,33 @@ func (p *plan) node(c *Config, n graph.Node, values map[string]backend.Value) (e
 	step, first := &n.Step.Program, len(p.params)
 	p.params = append(p.params, params...)
 	place := make([]backend.Value, len(step.Ops))
+	copies := map[int]backend.Value{} // the ops whose arguments are yet to be set
 	for i, op := range step.Ops {
+		if k := slices.IndexFunc(n.Step.Noises, func(s node.Noise) bool { return int(s.At) == i }); k >= 0 {
+			if place[i] = place[op.Args[0]]; c.Noisy {
+				place[i] = p.combine(n.Name, backend.Add, place[i], p.noise(c.Graph, n, k))
+			}
+			continue
+		}
 		switch op.Code {
 		case backend.Input:
 			place[i] = values[n.In[op.Index]]
+			if factors := c.Factors[n.Name]; factors != nil {
+				place[i] = p.combine(n.Name, backend.Mul, place[i], p.constant(n.Name, factors[op.Index]))
+			}
 			continue
 		case backend.Vector, backend.Product:
 			op.Index += first
 		case backend.Delay:
-			op.Index = slotOf(&p.states, stateKey(n.Name, op.Index))
+			op.Index = lists.Intern(&p.states, stateKey(n.Name, op.Index))
 		default:
 		}
 		place[i] = p.emit(n.Name, op)
+		copies[i] = place[i]
 	}
-	for i, op := range step.Ops { // a second pass, since a Delay reads ahead
-		for _, arg := range op.Args {
-			p.Ops[place[i]].Args = append(p.Ops[place[i]].Args, place[arg])
+	for i, v := range copies { // a second pass, since a Delay reads ahead
+		for _, arg := range step.Ops[i].Args {
+			p.Ops[v].Args = append(p.Ops[v].Args, place[arg])
 		}
 	}
 	for i, v := range step.Outputs {
@@ -197,7 +214,8 @@ func isLeaf(op backend.Op) bool { return op.Code == backend.Input || op.Code == 
 func (p *plan) checkData(c *Config, ops []backend.Value) error {
 	for _, v := range ops {
 		name := p.owners[v]
-		given := slices.Contains(c.Given, name)
+		_, drawn := p.noises[name]
+		given := drawn || slices.Contains(c.Given, name)
 		switch {
 		case p.unfitted[v] && (!given || !c.StandIn):
 			return &NotFittedError{name}

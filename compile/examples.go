@@ -1,0 +1,143 @@
+package compile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+// An Example is one training sequence. Row t of each target is what its
+// readout should give on reading row t of the inputs. Both include the washout.
+type Example struct {
+	Inputs  Data // by input; one that a declared edge feeds may be left out
+	Targets Data // by readout, for each of them
+
+	// Weights multiply the rows' errors; nil means ones. A row of weight 0
+	// drives the graph, but its target, which must still be finite, is not used.
+	Weights []float64
+}
+
+// examples checks the data of a fit. Each example has the named targets.
+func (m *Model) examples(examples []Example, targets []string) ([]sequence, error) {
+	if len(examples) == 0 {
+		return nil, errors.New("a fit needs at least one example")
+	}
+	seqs, rows := make([]sequence, len(examples)), 0
+	for i, e := range examples {
+		s, err := m.example(e, targets)
+		switch washout := m.graph.Washout(); {
+		case err != nil:
+		case s.rows <= washout:
+			err = fmt.Errorf("too few rows: the data has %d, and a fit needs more than the washout of %d", s.rows, washout)
+		case i > 0 && !slices.Equal(s.names(), seqs[0].names()):
+			err = fmt.Errorf("it gives %q, but example 0 gives %q", s.names(), seqs[0].names())
+		}
+		if err != nil {
+			return nil, numbered("example", i, len(examples), err)
+		}
+		s.number = i
+		seqs[i], rows = s, rows+s.weighted(m.graph.Washout())
+	}
+	if rows == 0 {
+		return nil, errors.New("no row after the washout has weight")
+	}
+	return seqs, nil
+}
+
+func (m *Model) example(e Example, targets []string) (sequence, error) {
+	s, err := m.inputs(e.Inputs)
+	if err != nil {
+		return s, err
+	}
+	if err := m.add(&s, "readout", e.Targets, targets); err != nil {
+		return s, fmt.Errorf("targets: %w", err)
+	}
+	for _, name := range targets {
+		if _, given := e.Targets[name]; !given {
+			return s, fmt.Errorf("readout %q is given no targets", name)
+		}
+	}
+	if s.weights = e.Weights; s.weights != nil && len(s.weights) != s.rows {
+		return s, fmt.Errorf("there are %d weights for %d rows", len(s.weights), s.rows)
+	}
+	if i := slices.IndexFunc(s.weights, func(w float64) bool { return w < 0 || !finite(w) }); i >= 0 {
+		return s, fmt.Errorf("the weight of row %d must be finite and at least 0, not %v", i, s.weights[i])
+	}
+	return s, nil
+}
+
+// numbered says which of n things err is about, if there are several.
+func numbered(thing string, i, n int, err error) error {
+	if n == 1 {
+		return err
+	}
+	return fmt.Errorf("%s %d: %w", thing, i, err)
+}
+
+// nextRows pairs each row of a series but the last with what the only readout
+// must give so that output 0 is the next row.
+func (m *Model) nextRows(series mat.Matrix, drivers []mat.Matrix) (sequence, error) {
+	inputs := m.inputNames()
+	if len(drivers) >= len(inputs) {
+		return sequence{}, fmt.Errorf("%d drivers are given, but the graph has inputs for %d", len(drivers), len(inputs)-1)
+	}
+	readout, err := m.predictor()
+	if err != nil {
+		return sequence{}, err
+	}
+	data := Data{inputs[0]: series}
+	for i, d := range drivers {
+		if d != nil {
+			data[inputs[1+i]] = d
+		}
+	}
+	s, err := m.inputs(data)
+	if err != nil {
+		return s, err
+	}
+	if washout := m.graph.Washout(); s.rows-2 < washout {
+		return s, fmt.Errorf("too few rows: the series has %d, and a fit needs two more than the washout of %d", s.rows, washout)
+	}
+	s.rows--
+	if s.tracks[readout] = (track{series, 1}); readout != m.graph.Outputs()[0] {
+		s.tracks[readout] = track{data: increments{series}}
+	}
+	return s, nil
+}
+
+// predictor returns the readout through which output 0 can learn the next row
+// of input 0: output 0 itself, or one that it adds to input 0.
+func (m *Model) predictor() (string, error) {
+	input, output, readouts := m.inputNames()[0], m.graph.Outputs()[0], m.graph.Readouts()
+	if len(readouts) > 1 {
+		return "", fmt.Errorf("the graph has the readouts %q, and each needs targets of its own", readouts)
+	}
+	terms := termsOf(m.units().nodes[output])
+	increment := len(readouts) == 1 && len(terms) == 2 && slices.Contains(terms, input) && slices.Contains(terms, readouts[0])
+	switch {
+	case !increment && !slices.Contains(readouts, output):
+		return "", fmt.Errorf("output %q is not a readout, nor the sum of input %q and one, so it cannot learn the next row", output, input)
+	case m.graph.Width(output) != m.graph.Width(input):
+		return "", fmt.Errorf("output %q has width %d, so it cannot learn the next row of input %q, of width %d; give it targets",
+			output, m.graph.Width(output), input, m.graph.Width(input))
+	}
+	for _, e := range m.graph.Feedback() {
+		if e.From == output && e.To == input && e.Delay > 1 {
+			return "", fmt.Errorf("output %q feeds input %q after %d steps, so the next row is not its target; give it targets", e.From, e.To, e.Delay)
+		}
+	}
+	return readouts[0], nil
+}
+
+// increments has the change from each row of a series to the next.
+type increments struct{ series mat.Matrix }
+
+func (d increments) Dims() (rows, cols int) {
+	rows, cols = d.series.Dims()
+	return rows - 1, cols
+}
+
+func (d increments) At(i, j int) float64 { return d.series.At(i+1, j) - d.series.At(i, j) }
+func (d increments) T() mat.Matrix       { return mat.Transpose{Matrix: d} }
