@@ -53,6 +53,7 @@ func Graph(g *graph.Graph, opts ...Option) (*Model, error) {
 		return nil, err
 	}
 	for _, n := range m.graph.Nodes() {
+		m.warn(n.Name, n.Step.Warnings...)
 		for _, p := range n.Step.Params {
 			if p.Name == "" || p.Init == nil {
 				continue

@@ -3,6 +3,7 @@ package compile
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/cpu"
@@ -17,6 +18,7 @@ type options struct {
 	precision backend.Precision
 	bound     float64
 	progress  func(Status)
+	logger    *slog.Logger
 }
 
 func defaults() options { return options{device: cpu.New(), bound: 100} }
@@ -48,6 +50,18 @@ func Bound(widths float64) Option { return func(o *options) { o.bound = widths }
 // Progress has report called after each chunk of rows, on the goroutine that
 // asked for the work.
 func Progress(report func(Status)) Option { return func(o *options) { o.progress = report } }
+
+// Logger has warnings logged, each with the attribute "node": doubts about a
+// node's settings, and the warnings in the report of a fit.
+func Logger(l *slog.Logger) Option { return func(o *options) { o.logger = l } }
+
+func (o *options) warn(node string, warnings ...string) {
+	for _, w := range warnings {
+		if o.logger != nil {
+			o.logger.Warn(w, "node", node)
+		}
+	}
+}
 
 // A Status says how far a pass over data has come. One call may make several passes.
 type Status struct {

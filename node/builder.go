@@ -168,6 +168,11 @@ func (b *Builder) Noise(x Value, sigma float64) Value {
 // graph's seed and its name.
 func (b *Builder) Reseed(seed Seed) { b.step.Seed = &seed }
 
+// Warn records a doubt about the settings, which a model passes to its logger.
+func (b *Builder) Warn(format string, args ...any) {
+	b.step.Warnings = append(b.step.Warnings, fmt.Sprintf(format, args...))
+}
+
 // Gather returns the given columns of x, which may repeat.
 func (b *Builder) Gather(x Value, columns []int) Value {
 	for _, j := range columns {

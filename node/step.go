@@ -17,8 +17,9 @@ type Step struct {
 	// Params are the program's weights, by slot. Constants have no Name.
 	Params []Param
 
-	Noises []Noise
-	Seed   *Seed // the node's own, if it has one
+	Warnings []string
+	Noises   []Noise
+	Seed     *Seed // the node's own, if it has one
 }
 
 // A Noise marks an op that only copies its argument. In fits and in training,

@@ -76,7 +76,7 @@ func Reference(t *testing.T, dev backend.Device) {
 // graph decodes the case's graph, or skips the case if it needs another kind.
 func (c referenceCase) graph(t *testing.T) *graph.Graph {
 	kinds := echodag.Kinds()
-	if c.Horizon > 0 || c.Gradients != nil {
+	if !slices.ContainsFunc(kinds, func(k node.Kind) bool { return k.Name() == "power" }) && (c.Horizon > 0 || c.Gradients != nil) {
 		kinds = append(kinds, wholePower{}, selectiveSquare{})
 	}
 	var file map[string]json.RawMessage
