@@ -30,6 +30,8 @@ func tileAVX2F64(c []float64, ldc int, m int, n int, a []float64, rs int, cs int
 
 func denseVecAVX2F64(y []float64, panels []float64, x []float64)
 
+func rotateAVX2F64(panel []float64, turns []float64)
+
 func sparseLanesAVX2F64(y []float64, x []float64, values []float64, columns []uint16, heads []int32)
 
 func transposeAVX2F64(dst []float64, ldd int, src []float64, lds int, m int, n int)
@@ -62,6 +64,8 @@ func tileAVX2F32(c []float32, ldc int, m int, n int, a []float32, rs int, cs int
 
 func denseVecAVX2F32(y []float32, panels []float32, x []float32)
 
+func rotateAVX2F32(panel []float32, turns []float32)
+
 func sparseLanesAVX2F32(y []float32, x []float32, values []float32, columns []uint16, heads []int32)
 
 func transposeAVX2F32(dst []float32, ldd int, src []float32, lds int, m int, n int)
@@ -86,6 +90,7 @@ var avx2F64 = Set[float64]{
 	pack:         packAVX2F64,
 	tile:         tileAVX2F64,
 	denseVec:     denseVecAVX2F64,
+	rotate:       rotateAVX2F64,
 	sparseLanes:  sparseLanesAVX2F64,
 	transpose:    transposeAVX2F64,
 	sparseVec:    sparseVecAVX2F64,
@@ -107,6 +112,7 @@ var avx2F32 = Set[float32]{
 	pack:         packAVX2F32,
 	tile:         tileAVX2F32,
 	denseVec:     denseVecAVX2F32,
+	rotate:       rotateAVX2F32,
 	sparseLanes:  sparseLanesAVX2F32,
 	transpose:    transposeAVX2F32,
 	sparseVec:    sparseVecAVX2F32,

@@ -1872,6 +1872,52 @@ less7:
 	VZEROUPPER
 	RET
 
+// func rotateAVX2F64(panel []float64, turns []float64)
+// Requires: AVX, FMA3
+TEXT ·rotateAVX2F64(SB), NOSPLIT, $0-48
+	MOVQ    panel_base+0(FP), AX
+	MOVQ    turns_base+24(FP), CX
+	VMOVUPD (AX), Y0
+	VMOVUPD 32(AX), Y1
+	VMOVUPD 64(AX), Y2
+	MOVQ    turns_len+32(FP), DX
+	CMPQ    DX, $+2
+	JL      less1
+
+while2:
+	VBROADCASTSD (CX), Y3
+	VBROADCASTSD 8(CX), Y4
+	VMOVUPD      96(AX), Y5
+	VMOVUPD      128(AX), Y6
+	VMOVUPD      160(AX), Y7
+	VMULPD       Y5, Y4, Y8
+	VMULPD       Y6, Y4, Y9
+	VMULPD       Y7, Y4, Y10
+	VFMADD231PD  Y3, Y0, Y8
+	VFMADD231PD  Y3, Y1, Y9
+	VFMADD231PD  Y3, Y2, Y10
+	VMOVUPD      Y8, (AX)
+	VMOVUPD      Y9, 32(AX)
+	VMOVUPD      Y10, 64(AX)
+	VMULPD       Y5, Y3, Y5
+	VMULPD       Y6, Y3, Y6
+	VMULPD       Y7, Y3, Y3
+	VFNMADD213PD Y5, Y4, Y0
+	VFNMADD213PD Y6, Y4, Y1
+	VFNMADD213PD Y3, Y4, Y2
+	ADDQ         $+96, AX
+	ADDQ         $+16, CX
+	SUBQ         $+2, DX
+	CMPQ         DX, $+2
+	JGE          while2
+
+less1:
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VZEROUPPER
+	RET
+
 // func sparseLanesAVX2F64(y []float64, x []float64, values []float64, columns []uint16, heads []int32)
 // Requires: AVX, FMA3
 TEXT ·sparseLanesAVX2F64(SB), NOSPLIT, $0-120
@@ -3935,6 +3981,52 @@ repeat8:
 	VMASKMOVPS   Y2, Y0, 64(AX)
 
 less7:
+	VZEROUPPER
+	RET
+
+// func rotateAVX2F32(panel []float32, turns []float32)
+// Requires: AVX, FMA3
+TEXT ·rotateAVX2F32(SB), NOSPLIT, $0-48
+	MOVQ    panel_base+0(FP), AX
+	MOVQ    turns_base+24(FP), CX
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	MOVQ    turns_len+32(FP), DX
+	CMPQ    DX, $+2
+	JL      less1
+
+while2:
+	VBROADCASTSS (CX), Y3
+	VBROADCASTSS 4(CX), Y4
+	VMOVUPS      96(AX), Y5
+	VMOVUPS      128(AX), Y6
+	VMOVUPS      160(AX), Y7
+	VMULPS       Y5, Y4, Y8
+	VMULPS       Y6, Y4, Y9
+	VMULPS       Y7, Y4, Y10
+	VFMADD231PS  Y3, Y0, Y8
+	VFMADD231PS  Y3, Y1, Y9
+	VFMADD231PS  Y3, Y2, Y10
+	VMOVUPS      Y8, (AX)
+	VMOVUPS      Y9, 32(AX)
+	VMOVUPS      Y10, 64(AX)
+	VMULPS       Y5, Y3, Y5
+	VMULPS       Y6, Y3, Y6
+	VMULPS       Y7, Y3, Y3
+	VFNMADD213PS Y5, Y4, Y0
+	VFNMADD213PS Y6, Y4, Y1
+	VFNMADD213PS Y3, Y4, Y2
+	ADDQ         $+96, AX
+	ADDQ         $+8, CX
+	SUBQ         $+2, DX
+	CMPQ         DX, $+2
+	JGE          while2
+
+less1:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
 	VZEROUPPER
 	RET
 

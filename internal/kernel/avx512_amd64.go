@@ -30,6 +30,8 @@ func tileAVX512F64(c []float64, ldc int, m int, n int, a []float64, rs int, cs i
 
 func denseVecAVX512F64(y []float64, panels []float64, x []float64)
 
+func rotateAVX512F64(panel []float64, turns []float64)
+
 func sparseLanesAVX512F64(y []float64, x []float64, values []float64, columns []uint16, heads []int32)
 
 func mixAVX512F32(dst []float32, x []float32, z []float32, a float32, b float32)
@@ -58,6 +60,8 @@ func tileAVX512F32(c []float32, ldc int, m int, n int, a []float32, rs int, cs i
 
 func denseVecAVX512F32(y []float32, panels []float32, x []float32)
 
+func rotateAVX512F32(panel []float32, turns []float32)
+
 func sparseLanesAVX512F32(y []float32, x []float32, values []float32, columns []uint16, heads []int32)
 
 var avx512F64 = Set[float64]{
@@ -76,6 +80,7 @@ var avx512F64 = Set[float64]{
 	pack:         packAVX512F64,
 	tile:         tileAVX512F64,
 	denseVec:     denseVecAVX512F64,
+	rotate:       rotateAVX512F64,
 	sparseLanes:  sparseLanesAVX512F64,
 	transpose:    transposeAVX2F64,
 	sparseVec:    sparseVecAVX2F64,
@@ -97,6 +102,7 @@ var avx512F32 = Set[float32]{
 	pack:         packAVX512F32,
 	tile:         tileAVX512F32,
 	denseVec:     denseVecAVX512F32,
+	rotate:       rotateAVX512F32,
 	sparseLanes:  sparseLanesAVX512F32,
 	transpose:    transposeAVX2F32,
 	sparseVec:    sparseVecAVX2F32,

@@ -2515,6 +2515,52 @@ less7:
 	VZEROUPPER
 	RET
 
+// func rotateAVX512F64(panel []float64, turns []float64)
+// Requires: AVX, AVX512F
+TEXT ·rotateAVX512F64(SB), NOSPLIT, $0-48
+	MOVQ    panel_base+0(FP), AX
+	MOVQ    turns_base+24(FP), CX
+	VMOVUPD (AX), Z0
+	VMOVUPD 64(AX), Z1
+	VMOVUPD 128(AX), Z2
+	MOVQ    turns_len+32(FP), DX
+	CMPQ    DX, $+2
+	JL      less1
+
+while2:
+	VBROADCASTSD (CX), Z3
+	VBROADCASTSD 8(CX), Z4
+	VMOVUPD      192(AX), Z5
+	VMOVUPD      256(AX), Z6
+	VMOVUPD      320(AX), Z7
+	VMULPD       Z5, Z4, Z8
+	VMULPD       Z6, Z4, Z9
+	VMULPD       Z7, Z4, Z10
+	VFMADD231PD  Z3, Z0, Z8
+	VFMADD231PD  Z3, Z1, Z9
+	VFMADD231PD  Z3, Z2, Z10
+	VMOVUPD      Z8, (AX)
+	VMOVUPD      Z9, 64(AX)
+	VMOVUPD      Z10, 128(AX)
+	VMULPD       Z5, Z3, Z5
+	VMULPD       Z6, Z3, Z6
+	VMULPD       Z7, Z3, Z3
+	VFNMADD213PD Z5, Z4, Z0
+	VFNMADD213PD Z6, Z4, Z1
+	VFNMADD213PD Z3, Z4, Z2
+	ADDQ         $+192, AX
+	ADDQ         $+16, CX
+	SUBQ         $+2, DX
+	CMPQ         DX, $+2
+	JGE          while2
+
+less1:
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	VZEROUPPER
+	RET
+
 // func sparseLanesAVX512F64(y []float64, x []float64, values []float64, columns []uint16, heads []int32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·sparseLanesAVX512F64(SB), NOSPLIT, $0-120
@@ -5076,6 +5122,52 @@ repeat8:
 	VMOVUPS      Z2, K1, 128(AX)
 
 less7:
+	VZEROUPPER
+	RET
+
+// func rotateAVX512F32(panel []float32, turns []float32)
+// Requires: AVX, AVX512F
+TEXT ·rotateAVX512F32(SB), NOSPLIT, $0-48
+	MOVQ    panel_base+0(FP), AX
+	MOVQ    turns_base+24(FP), CX
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	MOVQ    turns_len+32(FP), DX
+	CMPQ    DX, $+2
+	JL      less1
+
+while2:
+	VBROADCASTSS (CX), Z3
+	VBROADCASTSS 4(CX), Z4
+	VMOVUPS      192(AX), Z5
+	VMOVUPS      256(AX), Z6
+	VMOVUPS      320(AX), Z7
+	VMULPS       Z5, Z4, Z8
+	VMULPS       Z6, Z4, Z9
+	VMULPS       Z7, Z4, Z10
+	VFMADD231PS  Z3, Z0, Z8
+	VFMADD231PS  Z3, Z1, Z9
+	VFMADD231PS  Z3, Z2, Z10
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	VMOVUPS      Z10, 128(AX)
+	VMULPS       Z5, Z3, Z5
+	VMULPS       Z6, Z3, Z6
+	VMULPS       Z7, Z3, Z3
+	VFNMADD213PS Z5, Z4, Z0
+	VFNMADD213PS Z6, Z4, Z1
+	VFNMADD213PS Z3, Z4, Z2
+	ADDQ         $+192, AX
+	ADDQ         $+8, CX
+	SUBQ         $+2, DX
+	CMPQ         DX, $+2
+	JGE          while2
+
+less1:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
 	VZEROUPPER
 	RET
 

@@ -43,6 +43,7 @@ type Set[T Float] struct {
 	pack         func(dst, src []T, lds, k, n int, shift, scale []T)
 	tile         func(c []T, ldc, m, n int, a []T, rs, cs int, b []T, k int, alpha T, add bool)
 	denseVec     func(y, panels, x []T)
+	rotate       func(panel, turns []T)
 	sparseVec    func(y, x, values []T, columns []uint16, heads []int32)
 	sparseLanes  func(y, x, values []T, columns []uint16, heads []int32)
 }

@@ -26,6 +26,7 @@ func portable[T Float]() *Set[T] {
 		pack:         packGo[T],
 		tile:         tileGo[T],
 		denseVec:     denseVecGo[T],
+		rotate:       rotateGo[T],
 		sparseVec:    sparseVecGo[T],
 		sparseLanes:  sparseLanesGo[T],
 	}

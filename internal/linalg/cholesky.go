@@ -74,15 +74,9 @@ func (e Engine[T]) solvePanel(l kernel.Block[T], b []T) {
 
 // Solve overwrites b with (L·Lᵀ)⁻¹·b, for l from Cholesky.
 func (e Engine[T]) Solve(l, b kernel.Block[T]) {
-	const group = 8 // columns of b that share a pass over L
 	n := l.Rows
 	require(l.Cols == n && b.Rows == n)
-	scratch, release := borrow[T](e.Team.Size() * group * n)
-	defer release()
-	e.Team.Each(pieces(b.Cols, group), func(part, task int) {
-		strip := b.Sub(0, task*group, n, min(group, b.Cols-task*group))
-		xs := kernel.NewBlock(strip.Cols, n, scratch[part*group*n:])
-		e.Kernels.Transpose(xs, strip)
+	e.byColumns(b, func(xs kernel.Block[T]) {
 		for i := range n {
 			for r := range xs.Rows {
 				x, row := xs.Row(r), l.Row(i)
@@ -96,6 +90,5 @@ func (e Engine[T]) Solve(l, b kernel.Block[T]) {
 				e.Kernels.Mix(x[:i], -x[i], row[:i], 1, x[:i])
 			}
 		}
-		e.Kernels.Transpose(strip, xs)
 	})
 }

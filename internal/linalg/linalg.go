@@ -52,6 +52,14 @@ func borrow[T kernel.Float](n int) (scratch []T, release func()) {
 	return (*held)[:n], func() { pool.Put(held) }
 }
 
+// epsilon returns the gap between 1 and the next number of type T.
+func epsilon[T kernel.Float]() float64 {
+	if _, ok := any(T(0)).(float64); ok {
+		return 0x1p-52
+	}
+	return 0x1p-23
+}
+
 // pieces returns the number of pieces of the given size that cover n.
 func pieces(n, size int) int { return (n + size - 1) / size }
 

@@ -43,6 +43,7 @@ func generate(dir string, wide bool) error {
 		t.pack()
 		t.tile()
 		t.denseVec()
+		t.rotate()
 		t.sparseLanes()
 		// These gain nothing from longer vectors.
 		if wide {
