@@ -3,4 +3,10 @@ package ops
 import "github.com/echodag/echodag/node"
 
 // Kinds returns the kinds of this package with their defaults, for decoding files.
-func Kinds() []node.Kind { return []node.Kind{Concatenate()} }
+func Kinds() []node.Kind {
+	return []node.Kind{
+		Concatenate(), Add(), Select(), Partition(0, 0), Pad(1), SelectiveDropout(nil),
+		ExtendedSquare(), partialSquare{}, NLAT2(), NLAT3(), power{}, selectivePower{},
+		Standardize(), Unstandardize(),
+	}
+}

@@ -3,4 +3,4 @@ package reservoir
 import "github.com/echodag/echodag/node"
 
 // Kinds returns the kinds of this package with their defaults, for decoding files.
-func Kinds() []node.Kind { return []node.Kind{ESN(0)} }
+func Kinds() []node.Kind { return []node.Kind{ESN(0), NGRC()} }
