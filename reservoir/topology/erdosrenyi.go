@@ -1,37 +1,20 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/echodag/echodag/backend"
-	"github.com/echodag/echodag/internal/safely"
-	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/reservoir/internal/bounds"
 )
 
-// A LinkOption says which links a random graph may have.
-type LinkOption func(*linkRules)
-
-type linkRules struct {
-	Directed bool `json:"directed"`
-	Loops    bool `json:"loops"`
-}
-
-// Directed says whether each direction of a link is drawn on its own. If not,
-// W is symmetric.
-func Directed(on bool) LinkOption { return func(r *linkRules) { r.Directed = on } }
-
-// Loops says whether a unit may read itself.
-func Loops(on bool) LinkOption { return func(r *linkRules) { r.Loops = on } }
-
-// ErdosRenyi links each pair of units with probability p, with weight ±1. By
-// default it is directed and has loops.
-func ErdosRenyi(p float64, opts ...LinkOption) Topology {
+// ErdosRenyi links each pair of units with probability p. It takes [Directed]
+// and [Loops], both on by default.
+func ErdosRenyi(p float64, opts ...Option) Topology {
 	e := erdosRenyi{p, linkRules{Directed: true, Loops: true}}
-	safely.Apply(&e.linkRules, opts)
-	return Topology{pattern: e}
+	return configure(&e, e.slots(), opts)
 }
 
 type erdosRenyi struct {
@@ -44,10 +27,7 @@ func (erdosRenyi) Name() string { return "erdos_renyi" }
 func (e erdosRenyi) String() string { return fmt.Sprintf("Erdős–Rényi, p = %.3g", e.P) }
 
 func (e erdosRenyi) check(units int) error {
-	if !(e.P >= 0 && e.P <= 1) {
-		return fmt.Errorf("p must be in [0, 1], not %v", e.P)
-	}
-	return node.CheckSize(units, int(math.Ceil(e.P*float64(units))))
+	return cmp.Or(bounds.Probability("p", e.P), checkLinks(units, e.P*float64(units), "p"))
 }
 
 func (e erdosRenyi) build(units int, rng *rand.Rand) (*backend.Matrix, error) {

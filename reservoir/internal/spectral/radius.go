@@ -64,6 +64,14 @@ func Radius(m *backend.Matrix) (float64, error) {
 	return radius, nil
 }
 
+// Acyclic reports whether the nonzero entries of the square matrix m form no cycle.
+func Acyclic(m *backend.Matrix) bool {
+	for range blocks(nonzeros(m)) {
+		return false
+	}
+	return true
+}
+
 // radiusWithin returns the radius of m to the relative tolerance tol.
 func radiusWithin(m *backend.Matrix, tol float64) (float64, error) {
 	var radius float64
