@@ -32,6 +32,8 @@ func denseVecAVX2F64(y []float64, panels []float64, x []float64)
 
 func rotateAVX2F64(panel []float64, turns []float64)
 
+func eliminateAVX2F64(a []float64, lda int, u []float64, w []float64, v []float64, sum []float64, lead int, factor float64, overlap float64)
+
 func sparseLanesAVX2F64(y []float64, x []float64, values []float64, columns []uint16, heads []int32)
 
 func transposeAVX2F64(dst []float64, ldd int, src []float64, lds int, m int, n int)
@@ -66,6 +68,8 @@ func denseVecAVX2F32(y []float32, panels []float32, x []float32)
 
 func rotateAVX2F32(panel []float32, turns []float32)
 
+func eliminateAVX2F32(a []float32, lda int, u []float32, w []float32, v []float32, sum []float32, lead int, factor float32, overlap float32)
+
 func sparseLanesAVX2F32(y []float32, x []float32, values []float32, columns []uint16, heads []int32)
 
 func transposeAVX2F32(dst []float32, ldd int, src []float32, lds int, m int, n int)
@@ -91,6 +95,7 @@ var avx2F64 = Set[float64]{
 	tile:         tileAVX2F64,
 	denseVec:     denseVecAVX2F64,
 	rotate:       rotateAVX2F64,
+	eliminate:    eliminateAVX2F64,
 	sparseLanes:  sparseLanesAVX2F64,
 	transpose:    transposeAVX2F64,
 	sparseVec:    sparseVecAVX2F64,
@@ -113,6 +118,7 @@ var avx2F32 = Set[float32]{
 	tile:         tileAVX2F32,
 	denseVec:     denseVecAVX2F32,
 	rotate:       rotateAVX2F32,
+	eliminate:    eliminateAVX2F32,
 	sparseLanes:  sparseLanesAVX2F32,
 	transpose:    transposeAVX2F32,
 	sparseVec:    sparseVecAVX2F32,

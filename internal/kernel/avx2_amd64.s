@@ -1918,6 +1918,242 @@ less1:
 	VZEROUPPER
 	RET
 
+// func eliminateAVX2F64(a []float64, lda int, u []float64, w []float64, v []float64, sum []float64, lead int, factor float64, overlap float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·eliminateAVX2F64(SB), NOSPLIT, $0-152
+	MOVQ a_base+0(FP), AX
+	MOVQ lda+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ u_base+32(FP), DX
+	MOVQ u_len+40(FP), BX
+	CMPQ BX, $+2
+	JL   less1
+
+while2:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   AX, SI
+	MOVQ   v_base+80(FP), DI
+	MOVQ   v_len+88(FP), R8
+	CMPQ   R8, $+16
+	JL     less3
+
+while4:
+	VMOVUPD     (DI), Y8
+	VMOVUPD     32(DI), Y9
+	VMOVUPD     64(DI), Y10
+	VMOVUPD     96(DI), Y11
+	VFMADD231PD (SI), Y8, Y0
+	VFMADD231PD (SI)(CX*1), Y8, Y4
+	VFMADD231PD 32(SI), Y9, Y1
+	VFMADD231PD 32(SI)(CX*1), Y9, Y5
+	VFMADD231PD 64(SI), Y10, Y2
+	VFMADD231PD 64(SI)(CX*1), Y10, Y6
+	VFMADD231PD 96(SI), Y11, Y3
+	VFMADD231PD 96(SI)(CX*1), Y11, Y7
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	SUBQ        $+16, R8
+	CMPQ        R8, $+16
+	JGE         while4
+
+less3:
+	CMPQ R8, $+4
+	JL   less5
+
+while6:
+	VMOVUPD     (DI), Y8
+	VFMADD231PD (SI), Y8, Y0
+	VFMADD231PD (SI)(CX*1), Y8, Y4
+	ADDQ        $+32, SI
+	ADDQ        $+32, DI
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         while6
+
+less5:
+	MOVQ         w_base+56(FP), DI
+	MOVQ         lead+128(FP), R8
+	SHLQ         $0x03, R8
+	LEAQ         (AX)(R8*1), SI
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VHADDPD      X0, X0, X0
+	VBROADCASTSD X0, Y0
+	VBROADCASTSD (DX), Y1
+	VBROADCASTSD overlap+144(FP), Y2
+	VFNMADD231PD Y2, Y1, Y0
+	VBROADCASTSD factor+136(FP), Y2
+	VMULPD       Y2, Y0, Y0
+	VBROADCASTSD (SI), Y2
+	VBROADCASTSD (DI)(R8*1), Y3
+	VFNMADD231PD Y3, Y1, Y2
+	VADDPD       Y0, Y2, Y2
+	VMOVSD       X2, (DX)
+	VADDPD       Y6, Y4, Y3
+	VADDPD       Y7, Y5, Y4
+	VADDPD       Y4, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDPD       X4, X3, X3
+	VHADDPD      X3, X3, X3
+	VBROADCASTSD X3, Y3
+	VBROADCASTSD 8(DX), Y4
+	VBROADCASTSD overlap+144(FP), Y5
+	VFNMADD231PD Y5, Y4, Y3
+	VBROADCASTSD factor+136(FP), Y5
+	VMULPD       Y5, Y3, Y3
+	VBROADCASTSD (SI)(CX*1), Y5
+	VBROADCASTSD (DI)(R8*1), Y6
+	VFNMADD231PD Y6, Y4, Y5
+	VADDPD       Y3, Y5, Y5
+	VMOVSD       X5, 8(DX)
+	MOVQ         AX, SI
+	MOVQ         v_base+80(FP), R8
+	MOVQ         sum_base+104(FP), R9
+	MOVQ         v_len+88(FP), R10
+	CMPQ         R10, $+4
+	JL           less7
+
+while8:
+	VMOVUPD      (SI), Y6
+	VMOVUPD      (SI)(CX*1), Y7
+	VMOVUPD      (DI), Y8
+	VFNMADD231PD Y8, Y1, Y6
+	VFNMADD231PD Y8, Y4, Y7
+	VMOVUPD      (R8), Y8
+	VFMADD231PD  Y8, Y0, Y6
+	VFMADD231PD  Y8, Y3, Y7
+	VMOVUPD      (R9), Y8
+	VMOVUPD      Y6, (SI)
+	VFMADD231PD  Y6, Y2, Y8
+	VMOVUPD      Y7, (SI)(CX*1)
+	VFMADD231PD  Y7, Y5, Y8
+	VMOVUPD      Y8, (R9)
+	ADDQ         $+32, SI
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          while8
+
+less7:
+	LEAQ (AX)(CX*2), AX
+	ADDQ $+16, DX
+	SUBQ $+2, BX
+	CMPQ BX, $+2
+	JGE  while2
+
+less1:
+	CMPQ BX, $+1
+	JL   less9
+
+while10:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   AX, SI
+	MOVQ   v_base+80(FP), DI
+	MOVQ   v_len+88(FP), R8
+	CMPQ   R8, $+16
+	JL     less11
+
+while12:
+	VMOVUPD     (DI), Y4
+	VMOVUPD     32(DI), Y5
+	VMOVUPD     64(DI), Y6
+	VMOVUPD     96(DI), Y7
+	VFMADD231PD (SI), Y4, Y0
+	VFMADD231PD 32(SI), Y5, Y1
+	VFMADD231PD 64(SI), Y6, Y2
+	VFMADD231PD 96(SI), Y7, Y3
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	SUBQ        $+16, R8
+	CMPQ        R8, $+16
+	JGE         while12
+
+less11:
+	CMPQ R8, $+4
+	JL   less13
+
+while14:
+	VMOVUPD     (DI), Y4
+	VFMADD231PD (SI), Y4, Y0
+	ADDQ        $+32, SI
+	ADDQ        $+32, DI
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         while14
+
+less13:
+	MOVQ         w_base+56(FP), DI
+	MOVQ         lead+128(FP), R8
+	SHLQ         $0x03, R8
+	LEAQ         (AX)(R8*1), SI
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VHADDPD      X0, X0, X0
+	VBROADCASTSD X0, Y0
+	VBROADCASTSD (DX), Y1
+	VBROADCASTSD overlap+144(FP), Y2
+	VFNMADD231PD Y2, Y1, Y0
+	VBROADCASTSD factor+136(FP), Y2
+	VMULPD       Y2, Y0, Y0
+	VBROADCASTSD (SI), Y2
+	VBROADCASTSD (DI)(R8*1), Y3
+	VFNMADD231PD Y3, Y1, Y2
+	VADDPD       Y0, Y2, Y2
+	VMOVSD       X2, (DX)
+	MOVQ         AX, SI
+	MOVQ         v_base+80(FP), R8
+	MOVQ         sum_base+104(FP), R9
+	MOVQ         v_len+88(FP), R10
+	CMPQ         R10, $+4
+	JL           less15
+
+while16:
+	VMOVUPD      (SI), Y3
+	VMOVUPD      (DI), Y4
+	VFNMADD231PD Y4, Y1, Y3
+	VMOVUPD      (R8), Y4
+	VFMADD231PD  Y4, Y0, Y3
+	VMOVUPD      (R9), Y4
+	VMOVUPD      Y3, (SI)
+	VFMADD231PD  Y3, Y2, Y4
+	VMOVUPD      Y4, (R9)
+	ADDQ         $+32, SI
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+4, R10
+	CMPQ         R10, $+4
+	JGE          while16
+
+less15:
+	LEAQ (AX)(CX*1), AX
+	ADDQ $+8, DX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  while10
+
+less9:
+	VZEROUPPER
+	RET
+
 // func sparseLanesAVX2F64(y []float64, x []float64, values []float64, columns []uint16, heads []int32)
 // Requires: AVX, FMA3
 TEXT ·sparseLanesAVX2F64(SB), NOSPLIT, $0-120
@@ -4027,6 +4263,245 @@ less1:
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	VMOVUPS Y2, 64(AX)
+	VZEROUPPER
+	RET
+
+// func eliminateAVX2F32(a []float32, lda int, u []float32, w []float32, v []float32, sum []float32, lead int, factor float32, overlap float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·eliminateAVX2F32(SB), NOSPLIT, $0-144
+	MOVQ a_base+0(FP), AX
+	MOVQ lda+24(FP), CX
+	SHLQ $0x02, CX
+	MOVQ u_base+32(FP), DX
+	MOVQ u_len+40(FP), BX
+	CMPQ BX, $+2
+	JL   less1
+
+while2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   AX, SI
+	MOVQ   v_base+80(FP), DI
+	MOVQ   v_len+88(FP), R8
+	CMPQ   R8, $+32
+	JL     less3
+
+while4:
+	VMOVUPS     (DI), Y8
+	VMOVUPS     32(DI), Y9
+	VMOVUPS     64(DI), Y10
+	VMOVUPS     96(DI), Y11
+	VFMADD231PS (SI), Y8, Y0
+	VFMADD231PS (SI)(CX*1), Y8, Y4
+	VFMADD231PS 32(SI), Y9, Y1
+	VFMADD231PS 32(SI)(CX*1), Y9, Y5
+	VFMADD231PS 64(SI), Y10, Y2
+	VFMADD231PS 64(SI)(CX*1), Y10, Y6
+	VFMADD231PS 96(SI), Y11, Y3
+	VFMADD231PS 96(SI)(CX*1), Y11, Y7
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	SUBQ        $+32, R8
+	CMPQ        R8, $+32
+	JGE         while4
+
+less3:
+	CMPQ R8, $+8
+	JL   less5
+
+while6:
+	VMOVUPS     (DI), Y8
+	VFMADD231PS (SI), Y8, Y0
+	VFMADD231PS (SI)(CX*1), Y8, Y4
+	ADDQ        $+32, SI
+	ADDQ        $+32, DI
+	SUBQ        $+8, R8
+	CMPQ        R8, $+8
+	JGE         while6
+
+less5:
+	MOVQ         w_base+56(FP), DI
+	MOVQ         lead+128(FP), R8
+	SHLQ         $0x02, R8
+	LEAQ         (AX)(R8*1), SI
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VHADDPS      X0, X0, X0
+	VHADDPS      X0, X0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSS (DX), Y1
+	VBROADCASTSS overlap+140(FP), Y2
+	VFNMADD231PS Y2, Y1, Y0
+	VBROADCASTSS factor+136(FP), Y2
+	VMULPS       Y2, Y0, Y0
+	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (DI)(R8*1), Y3
+	VFNMADD231PS Y3, Y1, Y2
+	VADDPS       Y0, Y2, Y2
+	VMOVSS       X2, (DX)
+	VADDPS       Y6, Y4, Y3
+	VADDPS       Y7, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDPS       X4, X3, X3
+	VHADDPS      X3, X3, X3
+	VHADDPS      X3, X3, X3
+	VBROADCASTSS X3, Y3
+	VBROADCASTSS 4(DX), Y4
+	VBROADCASTSS overlap+140(FP), Y5
+	VFNMADD231PS Y5, Y4, Y3
+	VBROADCASTSS factor+136(FP), Y5
+	VMULPS       Y5, Y3, Y3
+	VBROADCASTSS (SI)(CX*1), Y5
+	VBROADCASTSS (DI)(R8*1), Y6
+	VFNMADD231PS Y6, Y4, Y5
+	VADDPS       Y3, Y5, Y5
+	VMOVSS       X5, 4(DX)
+	MOVQ         AX, SI
+	MOVQ         v_base+80(FP), R8
+	MOVQ         sum_base+104(FP), R9
+	MOVQ         v_len+88(FP), R10
+	CMPQ         R10, $+8
+	JL           less7
+
+while8:
+	VMOVUPS      (SI), Y6
+	VMOVUPS      (SI)(CX*1), Y7
+	VMOVUPS      (DI), Y8
+	VFNMADD231PS Y8, Y1, Y6
+	VFNMADD231PS Y8, Y4, Y7
+	VMOVUPS      (R8), Y8
+	VFMADD231PS  Y8, Y0, Y6
+	VFMADD231PS  Y8, Y3, Y7
+	VMOVUPS      (R9), Y8
+	VMOVUPS      Y6, (SI)
+	VFMADD231PS  Y6, Y2, Y8
+	VMOVUPS      Y7, (SI)(CX*1)
+	VFMADD231PS  Y7, Y5, Y8
+	VMOVUPS      Y8, (R9)
+	ADDQ         $+32, SI
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          while8
+
+less7:
+	LEAQ (AX)(CX*2), AX
+	ADDQ $+8, DX
+	SUBQ $+2, BX
+	CMPQ BX, $+2
+	JGE  while2
+
+less1:
+	CMPQ BX, $+1
+	JL   less9
+
+while10:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   AX, SI
+	MOVQ   v_base+80(FP), DI
+	MOVQ   v_len+88(FP), R8
+	CMPQ   R8, $+32
+	JL     less11
+
+while12:
+	VMOVUPS     (DI), Y4
+	VMOVUPS     32(DI), Y5
+	VMOVUPS     64(DI), Y6
+	VMOVUPS     96(DI), Y7
+	VFMADD231PS (SI), Y4, Y0
+	VFMADD231PS 32(SI), Y5, Y1
+	VFMADD231PS 64(SI), Y6, Y2
+	VFMADD231PS 96(SI), Y7, Y3
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	SUBQ        $+32, R8
+	CMPQ        R8, $+32
+	JGE         while12
+
+less11:
+	CMPQ R8, $+8
+	JL   less13
+
+while14:
+	VMOVUPS     (DI), Y4
+	VFMADD231PS (SI), Y4, Y0
+	ADDQ        $+32, SI
+	ADDQ        $+32, DI
+	SUBQ        $+8, R8
+	CMPQ        R8, $+8
+	JGE         while14
+
+less13:
+	MOVQ         w_base+56(FP), DI
+	MOVQ         lead+128(FP), R8
+	SHLQ         $0x02, R8
+	LEAQ         (AX)(R8*1), SI
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VHADDPS      X0, X0, X0
+	VHADDPS      X0, X0, X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSS (DX), Y1
+	VBROADCASTSS overlap+140(FP), Y2
+	VFNMADD231PS Y2, Y1, Y0
+	VBROADCASTSS factor+136(FP), Y2
+	VMULPS       Y2, Y0, Y0
+	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (DI)(R8*1), Y3
+	VFNMADD231PS Y3, Y1, Y2
+	VADDPS       Y0, Y2, Y2
+	VMOVSS       X2, (DX)
+	MOVQ         AX, SI
+	MOVQ         v_base+80(FP), R8
+	MOVQ         sum_base+104(FP), R9
+	MOVQ         v_len+88(FP), R10
+	CMPQ         R10, $+8
+	JL           less15
+
+while16:
+	VMOVUPS      (SI), Y3
+	VMOVUPS      (DI), Y4
+	VFNMADD231PS Y4, Y1, Y3
+	VMOVUPS      (R8), Y4
+	VFMADD231PS  Y4, Y0, Y3
+	VMOVUPS      (R9), Y4
+	VMOVUPS      Y3, (SI)
+	VFMADD231PS  Y3, Y2, Y4
+	VMOVUPS      Y4, (R9)
+	ADDQ         $+32, SI
+	ADDQ         $+32, DI
+	ADDQ         $+32, R8
+	ADDQ         $+32, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          while16
+
+less15:
+	LEAQ (AX)(CX*1), AX
+	ADDQ $+4, DX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  while10
+
+less9:
 	VZEROUPPER
 	RET
 

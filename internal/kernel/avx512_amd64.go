@@ -32,6 +32,8 @@ func denseVecAVX512F64(y []float64, panels []float64, x []float64)
 
 func rotateAVX512F64(panel []float64, turns []float64)
 
+func eliminateAVX512F64(a []float64, lda int, u []float64, w []float64, v []float64, sum []float64, lead int, factor float64, overlap float64)
+
 func sparseLanesAVX512F64(y []float64, x []float64, values []float64, columns []uint16, heads []int32)
 
 func mixAVX512F32(dst []float32, x []float32, z []float32, a float32, b float32)
@@ -62,6 +64,8 @@ func denseVecAVX512F32(y []float32, panels []float32, x []float32)
 
 func rotateAVX512F32(panel []float32, turns []float32)
 
+func eliminateAVX512F32(a []float32, lda int, u []float32, w []float32, v []float32, sum []float32, lead int, factor float32, overlap float32)
+
 func sparseLanesAVX512F32(y []float32, x []float32, values []float32, columns []uint16, heads []int32)
 
 var avx512F64 = Set[float64]{
@@ -81,6 +85,7 @@ var avx512F64 = Set[float64]{
 	tile:         tileAVX512F64,
 	denseVec:     denseVecAVX512F64,
 	rotate:       rotateAVX512F64,
+	eliminate:    eliminateAVX512F64,
 	sparseLanes:  sparseLanesAVX512F64,
 	transpose:    transposeAVX2F64,
 	sparseVec:    sparseVecAVX2F64,
@@ -103,6 +108,7 @@ var avx512F32 = Set[float32]{
 	tile:         tileAVX512F32,
 	denseVec:     denseVecAVX512F32,
 	rotate:       rotateAVX512F32,
+	eliminate:    eliminateAVX512F32,
 	sparseLanes:  sparseLanesAVX512F32,
 	transpose:    transposeAVX2F32,
 	sparseVec:    sparseVecAVX2F32,

@@ -2561,6 +2561,248 @@ less1:
 	VZEROUPPER
 	RET
 
+// func eliminateAVX512F64(a []float64, lda int, u []float64, w []float64, v []float64, sum []float64, lead int, factor float64, overlap float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·eliminateAVX512F64(SB), NOSPLIT, $0-152
+	MOVQ a_base+0(FP), AX
+	MOVQ lda+24(FP), CX
+	SHLQ $0x03, CX
+	MOVQ u_base+32(FP), DX
+	MOVQ u_len+40(FP), BX
+	CMPQ BX, $+2
+	JL   less1
+
+while2:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	VXORPD Z4, Z4, Z4
+	VXORPD Z5, Z5, Z5
+	VXORPD Z6, Z6, Z6
+	VXORPD Z7, Z7, Z7
+	MOVQ   AX, SI
+	MOVQ   v_base+80(FP), DI
+	MOVQ   v_len+88(FP), R8
+	CMPQ   R8, $+32
+	JL     less3
+
+while4:
+	VMOVUPD     (DI), Z8
+	VMOVUPD     64(DI), Z9
+	VMOVUPD     128(DI), Z10
+	VMOVUPD     192(DI), Z11
+	VFMADD231PD (SI), Z8, Z0
+	VFMADD231PD (SI)(CX*1), Z8, Z4
+	VFMADD231PD 64(SI), Z9, Z1
+	VFMADD231PD 64(SI)(CX*1), Z9, Z5
+	VFMADD231PD 128(SI), Z10, Z2
+	VFMADD231PD 128(SI)(CX*1), Z10, Z6
+	VFMADD231PD 192(SI), Z11, Z3
+	VFMADD231PD 192(SI)(CX*1), Z11, Z7
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	SUBQ        $+32, R8
+	CMPQ        R8, $+32
+	JGE         while4
+
+less3:
+	CMPQ R8, $+8
+	JL   less5
+
+while6:
+	VMOVUPD     (DI), Z8
+	VFMADD231PD (SI), Z8, Z0
+	VFMADD231PD (SI)(CX*1), Z8, Z4
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	SUBQ        $+8, R8
+	CMPQ        R8, $+8
+	JGE         while6
+
+less5:
+	MOVQ          w_base+56(FP), DI
+	MOVQ          lead+128(FP), R8
+	SHLQ          $0x03, R8
+	LEAQ          (AX)(R8*1), SI
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VHADDPD       X0, X0, X0
+	VBROADCASTSD  X0, Z0
+	VBROADCASTSD  (DX), Z1
+	VBROADCASTSD  overlap+144(FP), Z2
+	VFNMADD231PD  Z2, Z1, Z0
+	VBROADCASTSD  factor+136(FP), Z2
+	VMULPD        Z2, Z0, Z0
+	VBROADCASTSD  (SI), Z2
+	VBROADCASTSD  (DI)(R8*1), Z3
+	VFNMADD231PD  Z3, Z1, Z2
+	VADDPD        Z0, Z2, Z2
+	VMOVSD        X2, (DX)
+	VADDPD        Z6, Z4, Z3
+	VADDPD        Z7, Z5, Z4
+	VADDPD        Z4, Z3, Z3
+	VEXTRACTF64X4 $0x01, Z3, Y4
+	VADDPD        Y4, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X4
+	VADDPD        X4, X3, X3
+	VHADDPD       X3, X3, X3
+	VBROADCASTSD  X3, Z3
+	VBROADCASTSD  8(DX), Z4
+	VBROADCASTSD  overlap+144(FP), Z5
+	VFNMADD231PD  Z5, Z4, Z3
+	VBROADCASTSD  factor+136(FP), Z5
+	VMULPD        Z5, Z3, Z3
+	VBROADCASTSD  (SI)(CX*1), Z5
+	VBROADCASTSD  (DI)(R8*1), Z6
+	VFNMADD231PD  Z6, Z4, Z5
+	VADDPD        Z3, Z5, Z5
+	VMOVSD        X5, 8(DX)
+	MOVQ          AX, SI
+	MOVQ          v_base+80(FP), R8
+	MOVQ          sum_base+104(FP), R9
+	MOVQ          v_len+88(FP), R10
+	CMPQ          R10, $+8
+	JL            less7
+
+while8:
+	VMOVUPD      (SI), Z6
+	VMOVUPD      (SI)(CX*1), Z7
+	VMOVUPD      (DI), Z8
+	VFNMADD231PD Z8, Z1, Z6
+	VFNMADD231PD Z8, Z4, Z7
+	VMOVUPD      (R8), Z8
+	VFMADD231PD  Z8, Z0, Z6
+	VFMADD231PD  Z8, Z3, Z7
+	VMOVUPD      (R9), Z8
+	VMOVUPD      Z6, (SI)
+	VFMADD231PD  Z6, Z2, Z8
+	VMOVUPD      Z7, (SI)(CX*1)
+	VFMADD231PD  Z7, Z5, Z8
+	VMOVUPD      Z8, (R9)
+	ADDQ         $+64, SI
+	ADDQ         $+64, DI
+	ADDQ         $+64, R8
+	ADDQ         $+64, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          while8
+
+less7:
+	LEAQ (AX)(CX*2), AX
+	ADDQ $+16, DX
+	SUBQ $+2, BX
+	CMPQ BX, $+2
+	JGE  while2
+
+less1:
+	CMPQ BX, $+1
+	JL   less9
+
+while10:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   AX, SI
+	MOVQ   v_base+80(FP), DI
+	MOVQ   v_len+88(FP), R8
+	CMPQ   R8, $+32
+	JL     less11
+
+while12:
+	VMOVUPD     (DI), Z4
+	VMOVUPD     64(DI), Z5
+	VMOVUPD     128(DI), Z6
+	VMOVUPD     192(DI), Z7
+	VFMADD231PD (SI), Z4, Z0
+	VFMADD231PD 64(SI), Z5, Z1
+	VFMADD231PD 128(SI), Z6, Z2
+	VFMADD231PD 192(SI), Z7, Z3
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	SUBQ        $+32, R8
+	CMPQ        R8, $+32
+	JGE         while12
+
+less11:
+	CMPQ R8, $+8
+	JL   less13
+
+while14:
+	VMOVUPD     (DI), Z4
+	VFMADD231PD (SI), Z4, Z0
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	SUBQ        $+8, R8
+	CMPQ        R8, $+8
+	JGE         while14
+
+less13:
+	MOVQ          w_base+56(FP), DI
+	MOVQ          lead+128(FP), R8
+	SHLQ          $0x03, R8
+	LEAQ          (AX)(R8*1), SI
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VHADDPD       X0, X0, X0
+	VBROADCASTSD  X0, Z0
+	VBROADCASTSD  (DX), Z1
+	VBROADCASTSD  overlap+144(FP), Z2
+	VFNMADD231PD  Z2, Z1, Z0
+	VBROADCASTSD  factor+136(FP), Z2
+	VMULPD        Z2, Z0, Z0
+	VBROADCASTSD  (SI), Z2
+	VBROADCASTSD  (DI)(R8*1), Z3
+	VFNMADD231PD  Z3, Z1, Z2
+	VADDPD        Z0, Z2, Z2
+	VMOVSD        X2, (DX)
+	MOVQ          AX, SI
+	MOVQ          v_base+80(FP), R8
+	MOVQ          sum_base+104(FP), R9
+	MOVQ          v_len+88(FP), R10
+	CMPQ          R10, $+8
+	JL            less15
+
+while16:
+	VMOVUPD      (SI), Z3
+	VMOVUPD      (DI), Z4
+	VFNMADD231PD Z4, Z1, Z3
+	VMOVUPD      (R8), Z4
+	VFMADD231PD  Z4, Z0, Z3
+	VMOVUPD      (R9), Z4
+	VMOVUPD      Z3, (SI)
+	VFMADD231PD  Z3, Z2, Z4
+	VMOVUPD      Z4, (R9)
+	ADDQ         $+64, SI
+	ADDQ         $+64, DI
+	ADDQ         $+64, R8
+	ADDQ         $+64, R9
+	SUBQ         $+8, R10
+	CMPQ         R10, $+8
+	JGE          while16
+
+less15:
+	LEAQ (AX)(CX*1), AX
+	ADDQ $+8, DX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  while10
+
+less9:
+	VZEROUPPER
+	RET
+
 // func sparseLanesAVX512F64(y []float64, x []float64, values []float64, columns []uint16, heads []int32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·sparseLanesAVX512F64(SB), NOSPLIT, $0-120
@@ -5168,6 +5410,251 @@ less1:
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
+	VZEROUPPER
+	RET
+
+// func eliminateAVX512F32(a []float32, lda int, u []float32, w []float32, v []float32, sum []float32, lead int, factor float32, overlap float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·eliminateAVX512F32(SB), NOSPLIT, $0-144
+	MOVQ a_base+0(FP), AX
+	MOVQ lda+24(FP), CX
+	SHLQ $0x02, CX
+	MOVQ u_base+32(FP), DX
+	MOVQ u_len+40(FP), BX
+	CMPQ BX, $+2
+	JL   less1
+
+while2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   AX, SI
+	MOVQ   v_base+80(FP), DI
+	MOVQ   v_len+88(FP), R8
+	CMPQ   R8, $+64
+	JL     less3
+
+while4:
+	VMOVUPS     (DI), Z8
+	VMOVUPS     64(DI), Z9
+	VMOVUPS     128(DI), Z10
+	VMOVUPS     192(DI), Z11
+	VFMADD231PS (SI), Z8, Z0
+	VFMADD231PS (SI)(CX*1), Z8, Z4
+	VFMADD231PS 64(SI), Z9, Z1
+	VFMADD231PS 64(SI)(CX*1), Z9, Z5
+	VFMADD231PS 128(SI), Z10, Z2
+	VFMADD231PS 128(SI)(CX*1), Z10, Z6
+	VFMADD231PS 192(SI), Z11, Z3
+	VFMADD231PS 192(SI)(CX*1), Z11, Z7
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	SUBQ        $+64, R8
+	CMPQ        R8, $+64
+	JGE         while4
+
+less3:
+	CMPQ R8, $+16
+	JL   less5
+
+while6:
+	VMOVUPS     (DI), Z8
+	VFMADD231PS (SI), Z8, Z0
+	VFMADD231PS (SI)(CX*1), Z8, Z4
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	SUBQ        $+16, R8
+	CMPQ        R8, $+16
+	JGE         while6
+
+less5:
+	MOVQ          w_base+56(FP), DI
+	MOVQ          lead+128(FP), R8
+	SHLQ          $0x02, R8
+	LEAQ          (AX)(R8*1), SI
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VHADDPS       X0, X0, X0
+	VHADDPS       X0, X0, X0
+	VBROADCASTSS  X0, Z0
+	VBROADCASTSS  (DX), Z1
+	VBROADCASTSS  overlap+140(FP), Z2
+	VFNMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS  factor+136(FP), Z2
+	VMULPS        Z2, Z0, Z0
+	VBROADCASTSS  (SI), Z2
+	VBROADCASTSS  (DI)(R8*1), Z3
+	VFNMADD231PS  Z3, Z1, Z2
+	VADDPS        Z0, Z2, Z2
+	VMOVSS        X2, (DX)
+	VADDPS        Z6, Z4, Z3
+	VADDPS        Z7, Z5, Z4
+	VADDPS        Z4, Z3, Z3
+	VEXTRACTF64X4 $0x01, Z3, Y4
+	VADDPS        Y4, Y3, Y3
+	VEXTRACTF128  $0x01, Y3, X4
+	VADDPS        X4, X3, X3
+	VHADDPS       X3, X3, X3
+	VHADDPS       X3, X3, X3
+	VBROADCASTSS  X3, Z3
+	VBROADCASTSS  4(DX), Z4
+	VBROADCASTSS  overlap+140(FP), Z5
+	VFNMADD231PS  Z5, Z4, Z3
+	VBROADCASTSS  factor+136(FP), Z5
+	VMULPS        Z5, Z3, Z3
+	VBROADCASTSS  (SI)(CX*1), Z5
+	VBROADCASTSS  (DI)(R8*1), Z6
+	VFNMADD231PS  Z6, Z4, Z5
+	VADDPS        Z3, Z5, Z5
+	VMOVSS        X5, 4(DX)
+	MOVQ          AX, SI
+	MOVQ          v_base+80(FP), R8
+	MOVQ          sum_base+104(FP), R9
+	MOVQ          v_len+88(FP), R10
+	CMPQ          R10, $+16
+	JL            less7
+
+while8:
+	VMOVUPS      (SI), Z6
+	VMOVUPS      (SI)(CX*1), Z7
+	VMOVUPS      (DI), Z8
+	VFNMADD231PS Z8, Z1, Z6
+	VFNMADD231PS Z8, Z4, Z7
+	VMOVUPS      (R8), Z8
+	VFMADD231PS  Z8, Z0, Z6
+	VFMADD231PS  Z8, Z3, Z7
+	VMOVUPS      (R9), Z8
+	VMOVUPS      Z6, (SI)
+	VFMADD231PS  Z6, Z2, Z8
+	VMOVUPS      Z7, (SI)(CX*1)
+	VFMADD231PS  Z7, Z5, Z8
+	VMOVUPS      Z8, (R9)
+	ADDQ         $+64, SI
+	ADDQ         $+64, DI
+	ADDQ         $+64, R8
+	ADDQ         $+64, R9
+	SUBQ         $+16, R10
+	CMPQ         R10, $+16
+	JGE          while8
+
+less7:
+	LEAQ (AX)(CX*2), AX
+	ADDQ $+8, DX
+	SUBQ $+2, BX
+	CMPQ BX, $+2
+	JGE  while2
+
+less1:
+	CMPQ BX, $+1
+	JL   less9
+
+while10:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   AX, SI
+	MOVQ   v_base+80(FP), DI
+	MOVQ   v_len+88(FP), R8
+	CMPQ   R8, $+64
+	JL     less11
+
+while12:
+	VMOVUPS     (DI), Z4
+	VMOVUPS     64(DI), Z5
+	VMOVUPS     128(DI), Z6
+	VMOVUPS     192(DI), Z7
+	VFMADD231PS (SI), Z4, Z0
+	VFMADD231PS 64(SI), Z5, Z1
+	VFMADD231PS 128(SI), Z6, Z2
+	VFMADD231PS 192(SI), Z7, Z3
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	SUBQ        $+64, R8
+	CMPQ        R8, $+64
+	JGE         while12
+
+less11:
+	CMPQ R8, $+16
+	JL   less13
+
+while14:
+	VMOVUPS     (DI), Z4
+	VFMADD231PS (SI), Z4, Z0
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	SUBQ        $+16, R8
+	CMPQ        R8, $+16
+	JGE         while14
+
+less13:
+	MOVQ          w_base+56(FP), DI
+	MOVQ          lead+128(FP), R8
+	SHLQ          $0x02, R8
+	LEAQ          (AX)(R8*1), SI
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VHADDPS       X0, X0, X0
+	VHADDPS       X0, X0, X0
+	VBROADCASTSS  X0, Z0
+	VBROADCASTSS  (DX), Z1
+	VBROADCASTSS  overlap+140(FP), Z2
+	VFNMADD231PS  Z2, Z1, Z0
+	VBROADCASTSS  factor+136(FP), Z2
+	VMULPS        Z2, Z0, Z0
+	VBROADCASTSS  (SI), Z2
+	VBROADCASTSS  (DI)(R8*1), Z3
+	VFNMADD231PS  Z3, Z1, Z2
+	VADDPS        Z0, Z2, Z2
+	VMOVSS        X2, (DX)
+	MOVQ          AX, SI
+	MOVQ          v_base+80(FP), R8
+	MOVQ          sum_base+104(FP), R9
+	MOVQ          v_len+88(FP), R10
+	CMPQ          R10, $+16
+	JL            less15
+
+while16:
+	VMOVUPS      (SI), Z3
+	VMOVUPS      (DI), Z4
+	VFNMADD231PS Z4, Z1, Z3
+	VMOVUPS      (R8), Z4
+	VFMADD231PS  Z4, Z0, Z3
+	VMOVUPS      (R9), Z4
+	VMOVUPS      Z3, (SI)
+	VFMADD231PS  Z3, Z2, Z4
+	VMOVUPS      Z4, (R9)
+	ADDQ         $+64, SI
+	ADDQ         $+64, DI
+	ADDQ         $+64, R8
+	ADDQ         $+64, R9
+	SUBQ         $+16, R10
+	CMPQ         R10, $+16
+	JGE          while16
+
+less15:
+	LEAQ (AX)(CX*1), AX
+	ADDQ $+4, DX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  while10
+
+less9:
 	VZEROUPPER
 	RET
 

@@ -44,6 +44,7 @@ type Set[T Float] struct {
 	tile         func(c []T, ldc, m, n int, a []T, rs, cs int, b []T, k int, alpha T, add bool)
 	denseVec     func(y, panels, x []T)
 	rotate       func(panel, turns []T)
+	eliminate    func(a []T, lda int, u, w, v, sum []T, lead int, factor, overlap T)
 	sparseVec    func(y, x, values []T, columns []uint16, heads []int32)
 	sparseLanes  func(y, x, values []T, columns []uint16, heads []int32)
 }

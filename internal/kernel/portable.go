@@ -27,6 +27,7 @@ func portable[T Float]() *Set[T] {
 		tile:         tileGo[T],
 		denseVec:     denseVecGo[T],
 		rotate:       rotateGo[T],
+		eliminate:    eliminateGo[T],
 		sparseVec:    sparseVecGo[T],
 		sparseLanes:  sparseLanesGo[T],
 	}

@@ -85,16 +85,18 @@ func BenchmarkFold(b *testing.B) {
 func BenchmarkSVD(b *testing.B) {
 	for _, family := range []string{"random", "smooth"} {
 		for _, n := range []int{30, 100, 300, 1000} {
-			rng, r := rand.New(rand.NewPCG(1, 1)), kernel.NewBlock(n, n, make([]float64, n*n))
-			e := Engine[float64]{kernel.Best[float64](), team.New(1)}
-			if err := e.Fold(b.Context(), r, toBlock[float64](families[family](rng, 4*n, n))); err != nil {
-				b.Fatal(err)
-			}
-			a, c := copier(toDense(r)), copier(random(rng, n, 3))
-			measure(b, fmt.Sprint(family, n), 12*n*n*n, func(e Engine[float64]) {
-				if _, _, err := e.SVD(b.Context(), a(), c()); err != nil {
+			b.Run(fmt.Sprint(family, n), func(b *testing.B) {
+				rng, r := rand.New(rand.NewPCG(1, 1)), kernel.NewBlock(n, n, make([]float64, n*n))
+				e := Engine[float64]{kernel.Best[float64](), team.New(1)}
+				if err := e.Fold(b.Context(), r, toBlock[float64](families[family](rng, 4*n, n))); err != nil {
 					b.Fatal(err)
 				}
+				c := copier(random(rng, n, 3))
+				measure(b, "triangle", 12*n*n*n, func(e Engine[float64]) {
+					if _, _, err := e.SVD(b.Context(), r, c()); err != nil {
+						b.Fatal(err)
+					}
+				})
 			})
 		}
 	}

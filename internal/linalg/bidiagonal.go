@@ -11,62 +11,63 @@ import (
 type bidiagonal struct{ d, e []float64 }
 
 // bidiagonalise factors a = Q·B·Pᵀ by reflections from the right and the left in
-// turn, so that B has e below its diagonal. The greatest magnitude in a must be
-// near 1. The reflections of P are left in taus and to the right of the
-// diagonal of a. Each row of ct is multiplied by Q.
+// turn, so that B has e below its diagonal. The matrix comes from normalise. The
+// reflections of P are left in taus and in the rows of a. Each row of
+// ct is multiplied by Q.
 //
 // A step makes one pass over what is left of a. A row takes the left reflection
 // of the step before and the right one of this step. Its first value is then
 // its part of the next left reflection, so it joins the sum that this needs.
 func (e Engine[T]) bidiagonalise(ctx context.Context, a, ct kernel.Block[T]) (b bidiagonal, taus []T, err error) {
-	const most = 8 // shares of a pass
-	m, n, k := a.Rows, a.Cols, min(a.Rows, a.Cols)
+	const (
+		shares = 8       // the most tasks of a pass
+		load   = 1 << 16 // the values that are worth another task
+	)
+	m, k := a.Rows, min(a.Rows, a.Cols)
 	b, taus = bidiagonal{make([]float64, k), make([]float64, min(k, m-1))}, make([]T, k)
-	stride := pieces(n, bundle) * bundle
-	scratch, release := borrow[T]((most+2)*stride + m)
+	a.Cols = a.Stride // passes run over whole registers, where w and v are padded with zeros
+	scratch, release := borrow[T]((shares+1)*a.Cols + m)
 	defer release()
 	clear(scratch)
-	vectors := kernel.Block[T]{Data: scratch, Rows: most + 2, Cols: n, Stride: stride}
 	// The left reflection that is due subtracts u·wᵀ.
-	u, w, v, sums := scratch[(most+2)*stride:], vectors.Row(0), vectors.Row(1), vectors.Sub(2, 0, most, n)
+	sums := kernel.NewBlock(shares, a.Cols, scratch)
+	w, u := scratch[len(sums.Data):][:a.Cols], scratch[len(sums.Data)+a.Cols:]
 
-	var j, share int
+	var j, from, tasks int
 	pass := func(_, task int) {
-		w, v, sum := w[j:], v[j:], sums.Row(task)[j:]
+		lo, hi := j+1+(m-j-1)*task/tasks, j+1+(m-j-1)*(task+1)/tasks
+		sum := sums.Row(task)[from:]
 		clear(sum)
-		for i := j + 1 + task*share; i < min(m, j+1+(task+1)*share); i++ {
-			row := a.Row(i)[j:]
-			e.Kernels.Mix(row, -u[i], w, 1, row)
-			e.Kernels.Mix(row, -taus[j]*e.Kernels.Dot(row, v), v, 1, row)
-			if u[i] = row[0]; i > j+1 {
-				e.Kernels.Mix(sum, u[i], row, 1, sum)
-			}
-		}
+		e.Kernels.Eliminate(a.Sub(lo, from, hi-lo, len(sum)), u[lo:hi], w[from:], a.Row(j)[from:], sum, j-from, taus[j])
 	}
 	for j = range k {
 		if err := ctx.Err(); err != nil {
 			return b, nil, err
 		}
-		row := a.Row(j)[j:]
-		e.Kernels.Mix(row, -u[j], w[j:], 1, row)
-		b.d[j], taus[j] = e.roughHouseholder(row)
+		v := a.Row(j)
+		from = j - j%e.Kernels.Lanes()
+		e.Kernels.Mix(v[from:], -u[j], w[from:], 1, v[from:])
+		clear(v[:j])
+		clear(w[from:j])
+		b.d[j], taus[j] = e.roughHouseholder(v[j:])
 		if j == m-1 {
 			break
 		}
-		copy(v[j:], row)
-		shares := min(most, pieces((m-j-1)*(n-j), 1<<15))
-		share = pieces(m-j-1, shares)
-		e.Team.Each(shares, pass)
+		tasks = min(shares, m-j-1, pieces((m-j-1)*(a.Cols-j), load))
+		e.Team.Each(tasks, pass)
 
 		left, first := u[j+1:], u[j+1]
 		var tau T
-		b.e[j], tau = e.roughHouseholder(left)
-		e.Kernels.Scale(w[j:], tau, a.Row(j + 1)[j:])
-		if tau == 0 {
+		if b.e[j], tau = e.roughHouseholder(left); tau == 0 {
+			clear(w)
 			continue
 		}
-		for task := range shares {
-			e.Kernels.Mix(w[j:], tau/(first-T(b.e[j])), sums.Row(task)[j:], 1, w[j:])
+		// The vector of the reflection is (column − β·e₁)/(first − β).
+		beta := T(b.e[j])
+		factor := tau / (first - beta)
+		e.Kernels.Scale(w[from:], -beta*factor, a.Row(j + 1)[from:])
+		for task := range tasks {
+			e.Kernels.Mix(w[from:], factor, sums.Row(task)[from:], 1, w[from:])
 		}
 		for i := range ct.Rows {
 			x := ct.Row(i)[j+1:]
@@ -113,10 +114,8 @@ func (e Engine[T]) rightVectors(ctx context.Context, vt panels[T], a kernel.Bloc
 		for end := min(j+bundle, k); end > j; end -= width {
 			reversed := make([]T, min(width, end-j))
 			for l := range reversed {
-				i, row := end-1-l, h.vt.Row(h.count+l)
-				clear(row[:i-j])
-				copy(row[i-j:], a.Row(i)[i:])
-				reversed[l] = taus[i]
+				copy(h.vt.Row(h.count+l), a.Row(end - 1 - l)[j:])
+				reversed[l] = taus[end-1-l]
 			}
 			e.extend(&h, reversed, work(e.Team.Size()), work(0))
 		}

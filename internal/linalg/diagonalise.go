@@ -51,6 +51,10 @@ func (e Engine[T]) flush(r *rotor[T]) {
 // diagonalise turns the matrix from bidiagonalise into a diagonal one, Uᵀ·B·V,
 // by implicit QR steps. It multiplies left by Uᵀ and right by Vᵀ.
 func (e Engine[T]) diagonalise(ctx context.Context, b bidiagonal, left, right *rotor[T]) error {
+	room := batch + 4*len(b.d) // the first step follows flip without a flush
+	scratch, release := borrow[T](2 * room)
+	defer release()
+	left.turns, right.turns = scratch[:0:room], scratch[room:room]
 	flip(b, left)
 	d, eps, tiny := b.d, epsilon[T]()/2, negligible[T]()
 	for hi, steps := len(d)-1, 0; hi > 0; {
@@ -78,7 +82,7 @@ func (e Engine[T]) diagonalise(ctx context.Context, b bidiagonal, left, right *r
 		} else {
 			chase(part, left, right)
 		}
-		if len(left.turns)+len(right.turns) >= 2*batch {
+		if max(len(left.turns), len(right.turns)) >= batch {
 			e.flush(left)
 			e.flush(right)
 		}

@@ -14,7 +14,7 @@ const bundle = kernel.Grain
 func (e Engine[T]) householder(alpha T, x []T) (beta, tau T) {
 	squares, exponent := float64(e.Kernels.Dot(x, x)), 0
 	a := float64(alpha)
-	if safe := math.Pow(epsilon[T](), 4); !(squares > safe && squares+a*a < 1/safe) { // or NaN
+	if eps := epsilon[T](); !(squares > eps*eps*eps*eps && (squares+a*a)*eps*eps*eps*eps < 1) { // or NaN
 		largest := largest(x)
 		if largest == 0 {
 			return alpha, 0

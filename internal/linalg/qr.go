@@ -9,7 +9,7 @@ import (
 // Fold updates the upper triangle r so that rᵀ·r gains aᵀ·a: it becomes the
 // triangle of a Householder QR factorisation of r stacked on a. Its diagonal may
 // have either sign, and the values below that are neither read nor written.
-// Fold may overwrite a. It fails only if ctx ends, which spoils r.
+// Fold leaves a as it is. It fails only if ctx ends, which spoils r.
 func (e Engine[T]) Fold(ctx context.Context, r, a kernel.Block[T]) error {
 	n := r.Rows
 	require(r.Cols == n && a.Cols == n)

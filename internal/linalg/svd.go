@@ -14,7 +14,7 @@ import (
 // infinity, or whose singular values overflow.
 var ErrNotFinite = errors.New("linalg: the matrix or its norm is not finite")
 
-// SVD factors the m×n matrix a = U·diag(sigma)·vt, and overwrites it. There are
+// SVD factors the m×n matrix a = U·diag(sigma)·vt, and leaves it as it is. There are
 // k = min(m, n) singular values, which descend, and whose errors are a small
 // multiple of ε·sigma[0]. U is never formed: c has m rows, and its first k become
 // Uᵀ·c. The others become what U leaves out, in some orthonormal basis. The zero
@@ -25,8 +25,13 @@ func (e Engine[T]) SVD(ctx context.Context, a, c kernel.Block[T]) (sigma []T, vt
 	m, n, k, width := a.Rows, a.Cols, min(a.Rows, a.Cols), e.Kernels.Panel()
 	require(c.Cols == 0 || c.Rows == m)
 	leftSize, rightSize := pieces(c.Cols, width)*width*m, pieces(n, width)*width*k
-	scratch, release := borrow[T](leftSize + rightSize + c.Cols*m)
+	scratch, release := borrow[T](e.paddedSize(a) + leftSize + rightSize + c.Cols*m)
 	defer release()
+	a, exponent, err := e.normalise(a, scratch)
+	if err != nil {
+		return nil, vt, err
+	}
+	scratch = scratch[e.paddedSize(a):]
 	left := rotor[T]{x: panels[T]{scratch, width, c.Cols, m}}
 	right := rotor[T]{x: panels[T]{scratch[leftSize:], width, n, k}}
 	ct := kernel.NewBlock(c.Cols, m, scratch[leftSize+rightSize:])
@@ -34,10 +39,6 @@ func (e Engine[T]) SVD(ctx context.Context, a, c kernel.Block[T]) (sigma []T, vt
 		e.Kernels.Transpose(ct, c)
 	}
 
-	exponent, err := e.normalise(a)
-	if err != nil {
-		return nil, vt, err
-	}
 	b, taus, err := e.bidiagonalise(ctx, a, ct)
 	if err != nil {
 		return nil, vt, err
@@ -73,7 +74,9 @@ func (e Engine[T]) SVD(ctx context.Context, a, c kernel.Block[T]) (sigma []T, vt
 
 // SingularValues is [Engine.SVD] without the vectors.
 func (e Engine[T]) SingularValues(ctx context.Context, a kernel.Block[T]) ([]T, error) {
-	exponent, err := e.normalise(a)
+	scratch, release := borrow[T](e.paddedSize(a))
+	defer release()
+	a, exponent, err := e.normalise(a, scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -89,21 +92,27 @@ func (e Engine[T]) SingularValues(ctx context.Context, a kernel.Block[T]) ([]T, 
 	return sigma, err
 }
 
-// normalise divides a by the power of two that brings its greatest magnitude
-// just below 1, and returns the exponent.
-func (e Engine[T]) normalise(a kernel.Block[T]) (exponent int, err error) {
-	top := 0.0
+// paddedSize is the scratch that normalise needs.
+func (e Engine[T]) paddedSize(a kernel.Block[T]) int {
+	return a.Rows * pieces(a.Cols, e.Kernels.Lanes()) * e.Kernels.Lanes()
+}
+
+// normalise returns a copy of a whose rows are padded with zeros to whole
+// registers. It is divided by the power of two that brings its greatest
+// magnitude just below 1.
+func (e Engine[T]) normalise(a kernel.Block[T], scratch []T) (scaled kernel.Block[T], exponent int, err error) {
+	padded := kernel.NewBlock(a.Rows, e.paddedSize(a)/a.Rows, scratch)
 	for i := range a.Rows {
-		top = max(top, largest(a.Row(i)))
+		row := padded.Row(i)
+		clear(row[copy(row, a.Row(i)):])
 	}
+	top := largest(padded.Data)
 	if math.IsNaN(top) || math.IsInf(top, 1) {
-		return 0, ErrNotFinite
+		return scaled, 0, ErrNotFinite
 	}
 	_, exponent = math.Frexp(top)
-	for i := range a.Rows {
-		e.ldexp(a.Row(i), -exponent)
-	}
-	return exponent, nil
+	e.ldexp(padded.Data, -exponent)
+	return padded.Sub(0, 0, a.Rows, a.Cols), exponent, nil
 }
 
 // ranked returns the magnitudes of d·2^exponent in descending order, and their

@@ -93,17 +93,22 @@ func (t *target) dot() {
 		t.sweep(t.length("x"), len(sums), []reg.Register{x, z}, func(size int, m mask) {
 			t.update(t.fmadd231, t.loadGroup(x, size, m), t.loadGroup(z, size, m), sums[:size])
 		})
-		sums = t.binary(t.add, sums[:2], sums[2:])
-		sum, half := t.binary(t.add, sums[:1], sums[1:])[0], t.vector()
-		if t.wide {
-			t.VEXTRACTF64X4(operand.U8(1), sum, half.AsY())
-			t.add(half.AsY(), sum.AsY(), sum.AsY())
-		}
-		t.VEXTRACTF128(operand.U8(1), sum.AsY(), half.AsX())
-		t.add(half.AsX(), sum.AsX(), sum.AsX())
-		for range choose(t, 1, 2) {
-			choose(t, t.VHADDPD, t.VHADDPS)(sum.AsX(), sum.AsX(), sum.AsX())
-		}
-		choose(t, t.VMOVSD, t.VMOVSS)(sum.AsX(), t.address(t.ReturnIndex(0)))
+		choose(t, t.VMOVSD, t.VMOVSS)(t.total(sums).AsX(), t.address(t.ReturnIndex(0)))
 	})
+}
+
+// total returns a register whose first lane is the sum of all lanes of four.
+func (t *target) total(sums group) reg.VecVirtual {
+	sums = t.binary(t.add, sums[:2], sums[2:])
+	sum, half := t.binary(t.add, sums[:1], sums[1:])[0], t.vector()
+	if t.wide {
+		t.VEXTRACTF64X4(operand.U8(1), sum, half.AsY())
+		t.add(half.AsY(), sum.AsY(), sum.AsY())
+	}
+	t.VEXTRACTF128(operand.U8(1), sum.AsY(), half.AsX())
+	t.add(half.AsX(), sum.AsX(), sum.AsX())
+	for range choose(t, 1, 2) {
+		choose(t, t.VHADDPD, t.VHADDPS)(sum.AsX(), sum.AsX(), sum.AsX())
+	}
+	return sum
 }

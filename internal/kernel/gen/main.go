@@ -44,6 +44,7 @@ func generate(dir string, wide bool) error {
 		t.tile()
 		t.denseVec()
 		t.rotate()
+		t.eliminate()
 		t.sparseLanes()
 		// These gain nothing from longer vectors.
 		if wide {
