@@ -19,12 +19,18 @@ func balance(a *backend.Matrix) (exponent int, ok bool) {
 	b := balancer{laplacian: newLaplacian(a), d: make([]float64, a.Rows)}
 
 	// Most blocks are balanced already, and finding that out needs no logarithms.
-	top := floats.Norm(a.Values, math.Inf(1))
+	top := max(floats.Max(a.Values), -floats.Min(a.Values))
 	for k, v := range a.Values {
 		b.w.Values[k] = (v / top) * (v / top)
 	}
 	exponent = math.Ilogb(top)
-	if f := floats.Sum(b.w.Values); !b.newtonStep(f).negligible(f) {
+	f := floats.Sum(b.w.Values)
+	balanced := b.newtonStep(f).negligible(f)
+	if scale := math.Ldexp(1, -exponent); balanced && !math.IsInf(scale, 0) {
+		floats.Scale(scale, a.Values)
+		return exponent, true
+	}
+	if !balanced {
 		if !b.solve(a.Values) {
 			return 0, false
 		}

@@ -9,22 +9,28 @@ import (
 
 // nonzeros returns a sparse copy of m in which every stored entry is a link.
 func nonzeros(m *backend.Matrix) *backend.Matrix {
-	s := &backend.Matrix{
-		Rows: m.Rows, Cols: m.Cols,
-		Values:   make([]float64, 0, len(m.Values)),
-		Columns:  make([]int32, 0, len(m.Values)),
-		RowStart: make([]int32, m.Rows+1),
-	}
-	for _, e := range m.Entries() {
-		if e.Value != 0 {
-			s.Values, s.Columns = append(s.Values, e.Value), append(s.Columns, int32(e.Col))
-			s.RowStart[e.Row+1]++
-		}
+	values, columns := make([]float64, len(m.Values)), make([]int32, len(m.Values))
+	rowStart, n := make([]int32, m.Rows+1), int32(0)
+	var from []int32 // the columns of a row
+	for j := 0; j < m.Cols && !m.Sparse(); j++ {
+		from = append(from, int32(j))
 	}
 	for i := range m.Rows {
-		s.RowStart[i+1] += s.RowStart[i]
+		var stored []float64
+		if m.Sparse() {
+			from, stored = row(m, i)
+		} else {
+			stored = m.Values[i*m.Cols:][:m.Cols]
+		}
+		for k, v := range stored {
+			if v != 0 {
+				values[n], columns[n] = v, from[k]
+				n++
+			}
+		}
+		rowStart[i+1] = n
 	}
-	return s
+	return &backend.Matrix{Rows: m.Rows, Cols: m.Cols, Values: values[:n], Columns: columns[:n], RowStart: rowStart}
 }
 
 // row returns the columns and values of row i of a sparse matrix.

@@ -77,21 +77,27 @@ func (l *laplacian) factorize() []float64 {
 	}
 	// The pivots leave out the link to the parent at first, so that forming them
 	// needs no subtraction.
-	for _, e := range l.w.Entries() {
-		i, j := e.Row, e.Col
-		switch {
-		case i == j:
-			continue
-		case j != 0 && l.parent[j] == i:
-			l.share[j] += e.Value
-		case i != 0 && l.parent[i] == j:
-			l.share[i] += e.Value
-		default:
-			l.pivot[i] += e.Value
-			l.pivot[j] += e.Value
+	for i, up := range l.parent {
+		var all, others float64
+		columns, weights := row(l.w, i)
+		for k, w := range weights {
+			j := int(columns[k])
+			switch {
+			case i == j:
+				continue
+			case j != 0 && l.parent[j] == i:
+				l.share[j] += w
+			case i != 0 && up == j:
+				l.share[i] += w
+			default:
+				others += w
+				l.pivot[j] += w
+			}
+			all += w
+			excess[j] -= w
 		}
-		excess[i] += e.Value
-		excess[j] -= e.Value
+		l.pivot[i] += others
+		excess[i] += all
 	}
 	for _, j := range slices.Backward(l.order[1:]) {
 		rest := l.pivot[j]

@@ -17,9 +17,12 @@ func pack(a *backend.Matrix) kernel.Matrix[float64] {
 	if k.SparseCost(a.Rows, len(a.Values))/a.Rows < a.Cols {
 		return k.NewSparse(a.Rows, a.Cols, a.RowStart, a.Columns, a.Values)
 	}
-	values := make([]float64, a.Rows*a.Cols)
-	for _, e := range a.Entries() {
-		values[e.Row*a.Cols+e.Col] = e.Value
+	values := a.Values
+	if len(values) < a.Rows*a.Cols {
+		values = make([]float64, a.Rows*a.Cols)
+		for _, e := range a.Entries() {
+			values[e.Row*a.Cols+e.Col] = e.Value
+		}
 	}
 	return k.NewDense(a.Rows, a.Cols, values)
 }

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -97,12 +98,18 @@ func blockRadius(a *backend.Matrix, tol float64) (float64, error) {
 	if r, ok := orthogonalRadius(a, tol); ok {
 		return r, nil
 	}
+	whole := !slices.ContainsFunc(a.Values, func(v float64) bool { return v != math.Trunc(v) })
 	exponent, ok := balance(a)
 	if !ok {
 		return 0, ErrNoConvergence
 	}
 	r, err := balancedRadius(a, tol)
-	return math.Ldexp(r, exponent), err
+	if r = math.Ldexp(r, exponent); whole && r < 0.9 {
+		// The nonzero eigenvalues of such a matrix have a whole product, so there are
+		// none. Small graphs of ±1 often cancel like this, and r is rounding error.
+		r = 0
+	}
+	return r, err
 }
 
 // balancedRadius returns the radius of a balanced block.

@@ -126,6 +126,27 @@ func TestNilpotent(t *testing.T) {
 	}
 }
 
+// Rounding errors give these eigenvalues of 1e-5 to 0.1, which must not be scaled up.
+func TestCancellingSigns(t *testing.T) {
+	check(t, &backend.Matrix{Rows: 3, Cols: 3, Values: []float64{0, 1, 0, 1, 0, 1, 0, -1, 0}}, 0)
+	for _, n := range []int{5, 12} {
+		// Adding row i to row i+1 and taking column i+1 from column i is a similarity.
+		m := mat.NewDense(n, n, nil)
+		for i := range n - 1 {
+			m.Set(i, i+1, 1)
+		}
+		for i := range n - 1 {
+			for j := range n {
+				m.Set(i+1, j, m.At(i+1, j)+m.At(i, j))
+			}
+			for j := range n {
+				m.Set(j, i, m.At(j, i)-m.At(j, i+1))
+			}
+		}
+		check(t, backend.Dense(m), 0)
+	}
+}
+
 func TestOneUnit(t *testing.T) {
 	for _, v := range []float64{-0.3, 7, math.MaxFloat64, -math.SmallestNonzeroFloat64} {
 		if r, err := Radius(backend.Column([]float64{v})); r != math.Abs(v) || err != nil {
