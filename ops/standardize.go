@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -137,7 +138,7 @@ func (s standardize) Fit(ctx context.Context, dev backend.Device, src node.Sourc
 		s.statistics = s.or(m.result())
 		report.Solver, report.Rows, report.InputDevice, report.SolveDevice = "moments", rows, dev.Name(), "cpu"
 	}
-	return node.Fit{Params: s.params(), Report: report}, s.check(width)
+	return node.Fit{Params: s.params(), Report: report}, cmp.Or(ctx.Err(), s.check(width))
 }
 
 func (s standardize) Describe() []node.Setting {
