@@ -31,14 +31,18 @@ func kindOf(cell string) kind {
 }
 
 // isMissing reports whether a cell is empty or one of the usual stand-ins for a
-// value, spreadsheet errors included.
+// value, spreadsheet errors and infinities included.
 func isMissing(cell string) bool {
 	switch strings.ToLower(cell) {
 	case "", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "-", "--", "–", "—", "?", ".",
-		"inf", "+inf", "-inf", "infinity", "-infinity", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!":
+		"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!":
 		return true
 	}
-	return false
+	return isInfinity(cell)
+}
+
+func isInfinity(cell string) bool {
+	return strings.EqualFold(skipSign(cell), "inf") || strings.EqualFold(skipSign(cell), "infinity")
 }
 
 func isNumber(cell string) bool { return Point.fits(cell) || Comma.fits(cell) }

@@ -130,8 +130,8 @@ func (s *sheet) markOf(j int) (DecimalMark, error) {
 	}
 	for i, r := range s.rows {
 		if cell := r.cell(j); strings.ContainsAny(cell, doubtful) && isNumber(cell) {
-			return 0, s.cellError(i, j, quote(cell)+" could have a decimal mark or a thousands separator: "+
-				"pass --decimal point or --decimal comma")
+			return 0, s.cellError(i, j, say("%s could have a decimal mark or a thousands separator", quote(cell)).
+				advise("pass --decimal point or --decimal comma"))
 		}
 	}
 	return Point, nil
@@ -152,11 +152,11 @@ func (s *sheet) looksGrouped(j int) bool {
 
 // numericColumns returns the columns to read when none are chosen, and notes
 // the others.
-func (s *sheet) numericColumns(timeCols []int) []int {
+func (s *sheet) numericColumns(taken []int) []int {
 	var used, indices []int
 	for j, c := range s.cols {
 		switch {
-		case slices.Contains(timeCols, j):
+		case slices.Contains(taken, j):
 		case c.kind == number && s.isIndex(j):
 			indices = append(indices, j)
 		case c.kind == number:
@@ -173,7 +173,7 @@ func (s *sheet) numericColumns(timeCols []int) []int {
 		indices, used = indices[:n-1], indices[n-1:]
 	}
 	for _, j := range indices {
-		s.notef("left out %s, which numbers the rows; --columns can choose it", s.describe(j))
+		s.note(say("left out %s, which numbers the rows", s.describe(j)).advise("--columns can choose it"))
 	}
 	return used
 }
@@ -191,9 +191,13 @@ func (s *sheet) isIndex(j int) bool {
 	if indexName.MatchString(name) {
 		return counts(s.rows, j)
 	}
-	first, last := s.rows[0].cell(j), s.rows[len(s.rows)-1].cell(j)
-	fromStart := first == "0" || first == "1" || last == "0" || last == "1"
-	return len(s.rows) >= longCount && fromStart && counts(s.rows, j)
+	return len(s.rows) >= longCount && countsFromStart(s.rows, j)
+}
+
+// countsFromStart reports whether column j counts up from 0 or 1, or down to it.
+func countsFromStart(rows []row, j int) bool {
+	first, last := rows[0].cell(j), rows[len(rows)-1].cell(j)
+	return (first == "0" || first == "1" || last == "0" || last == "1") && counts(rows, j)
 }
 
 // counts reports whether column j counts up or down in ones.

@@ -2,15 +2,16 @@ package series
 
 import (
 	"errors"
-	"fmt"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
 )
 
-// A sheet is a CSV file on its way to becoming a Table.
+const otherColumns = "choose other columns with --columns"
+
+// A sheet is a CSV file on its way to becoming a Table or Sequences.
 type sheet struct {
 	settings
 	separator rune
@@ -18,7 +19,7 @@ type sheet struct {
 	headerEnd int      // the last line of the header, or 0
 	rows      []row
 	cols      []column
-	notes     []string
+	notes     []Message
 }
 
 func readCSV(data []byte, set settings) (*Table, error) {
@@ -26,10 +27,23 @@ func readCSV(data []byte, set settings) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	if isTS(text) {
+		return nil, errors.New("this is a .ts file of labelled sequences, not one series")
+	}
+	s, err := newSheet(text, set)
+	if err != nil {
+		return nil, err
+	}
+	return s.table()
+}
+
+// newSheet finds the table in a text, and what its columns hold.
+func newSheet(text string, set settings) (*sheet, error) {
 	s := &sheet{settings: set}
 	if err := s.splitText(text); err != nil {
 		return nil, err
 	}
+	s.replaceMarkers()
 	s.cutFooter()
 	if err := s.cutHeader(); err != nil {
 		return nil, err
@@ -37,10 +51,8 @@ func readCSV(data []byte, set settings) (*Table, error) {
 	if err := s.survey(); err != nil {
 		return nil, err
 	}
-	if err := s.checkEmptyRows(text); err != nil {
-		return nil, err
-	}
-	return s.table()
+	s.handleEmptyRows(text)
+	return s, nil
 }
 
 func (s *sheet) table() (*Table, error) {
@@ -52,72 +64,98 @@ func (s *sheet) table() (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if used == nil {
-		if used = s.numericColumns(timeCols); used == nil {
-			return nil, errors.New("the file has no column of numbers")
-		}
-	}
 	t := &Table{}
-	if t.Values, err = s.values(used); err != nil {
+	if t.Names, t.Values, err = s.values(used, timeCols); err != nil {
 		return nil, err
 	}
-	if s.names != nil {
-		for _, j := range used {
-			t.Names = append(t.Names, s.name(j))
-		}
-	}
+	t.Missing.Values = countNaN(t.Values)
 	if times != nil {
-		if t.Reversed = times.reversed; t.Reversed {
-			reverseRows(t.Values)
-			s.notef("turned the rows round, since the newest came first")
+		if err := s.layOut(t, times, s.describe(timeCols[0])); err != nil {
+			return nil, err
 		}
-		if times.flaw != "" {
-			s.notef("%s: %s; the rows are used as if evenly spaced", s.describe(timeCols[0]), times.flaw)
-		}
-		if !slices.Contains(used, timeCols[0]) {
-			t.Time = &times.Times
+		if slices.Contains(used, timeCols[0]) {
+			t.Time = nil
 		}
 	}
 	t.Notes = s.notes
 	return t, nil
 }
 
-// checkEmptyRows notes empty rows between the data. In a single column they
-// look just like missing values, so skipping them could shift the series.
-func (s *sheet) checkEmptyRows(text string) error {
-	var gaps []int
-	end := s.headerEnd
-	for _, r := range s.rows {
-		if end > 0 && r.line > end+1 {
-			gaps = append(gaps, end+1)
+// layOut puts the rows of t on their timeline, which the given column holds.
+func (s *sheet) layOut(t *Table, times *timeline, column string) error {
+	t.Time = &times.Times
+	if t.Reversed = times.reversed; t.Reversed {
+		reverseRows(t.Values)
+		s.notef("turned the rows round, since the newest came first")
+	}
+	if times.clockChanged {
+		s.notef("%s: an hour repeats on a Sunday night, which is taken for the end of daylight-saving time", column)
+	}
+	flaw := times.flaw(interval.uneven)
+	if s.regular && times.after != nil {
+		if err := t.insertAbsent(times, column); err != nil {
+			return err
 		}
-		end = r.lastLine()
+		flaw = times.flaw(interval.isOdd)
 	}
-	if len(gaps) > 1 && len(gaps) == len(s.rows)-1+min(s.headerEnd, 1) {
-		gaps = nil // The whole file is double spaced.
-	}
-	filled := slices.DeleteFunc(slices.Clone(s.cols), func(c column) bool { return c.kind == missing })
-	if len(filled) == 1 && strings.HasSuffix(strings.TrimSpace(text), "\n\"\"") {
-		gaps = append(gaps, end+1) // how pandas writes a missing last value
-	}
-	switch {
-	case gaps == nil:
-	case len(filled) == 1:
-		return fmt.Errorf("row %d, %s: the value is missing: fill it in, or delete the row if it is only a gap",
-			gaps[0], s.describe(slices.Index(s.cols, filled[0])))
-	default:
-		s.notef("left out empty rows in the table, first at row %d", gaps[0])
+	if flaw != "" {
+		s.notef("%s: %s; the rows are used as if evenly spaced", column, flaw)
 	}
 	return nil
 }
 
-// values parses the given columns.
-func (s *sheet) values(used []int) (*mat.Dense, error) {
+// handleEmptyRows notes empty rows between the data. In a single column they
+// look just like missing values, and are kept so as not to shift the series.
+func (s *sheet) handleEmptyRows(text string) {
+	var empty []Stretch // of lines
+	end := s.headerEnd
+	for _, r := range s.rows {
+		if end > 0 && r.line > end+1 {
+			empty = append(empty, Stretch{end + 1, r.line})
+		}
+		end = r.lastLine()
+	}
+	if len(empty) > 1 && len(empty) == len(s.rows)-1+min(s.headerEnd, 1) {
+		empty = nil // The whole file is double spaced.
+	}
+	filled := slices.DeleteFunc(slices.Clone(s.cols), func(c column) bool { return c.kind == missing })
+	if len(filled) != 1 {
+		if empty != nil {
+			s.notef("left out empty rows in the table, first at row %d", empty[0].Start)
+		}
+		return
+	}
+	const blank = "\n\"\"" // how pandas writes a missing last value
+	for text = strings.TrimSpace(text); strings.HasSuffix(text, blank); text = text[:len(text)-len(blank)] {
+		end++
+		empty = append(empty, Stretch{end, end + 1})
+	}
+	for _, lines := range empty {
+		for line := lines.Start; line < lines.End; line++ {
+			s.rows = append(s.rows, row{line: line})
+		}
+	}
+	slices.SortFunc(s.rows, func(a, b row) int { return a.line - b.line })
+}
+
+// values parses the chosen columns or, if there are none, all numeric ones that
+// have no other role.
+func (s *sheet) values(used, taken []int) (names []string, values *mat.Dense, err error) {
+	if used == nil {
+		if used = s.numericColumns(taken); used == nil {
+			return nil, nil, errors.New("the file has no column of numbers")
+		}
+	}
 	marks := make([]DecimalMark, len(used))
 	for k, j := range used {
-		var err error
+		if s.allowMissing && s.cols[j].kind == missing {
+			return nil, nil, say("%s has no values", s.describe(j)).advise(otherColumns).err()
+		}
 		if marks[k], err = s.markOf(j); err != nil {
-			return nil, err
+			return nil, nil, err
+		}
+		if s.names != nil {
+			names = append(names, s.name(j))
 		}
 	}
 	// A wide header over short rows must not size the matrix.
@@ -128,57 +166,83 @@ func (s *sheet) values(used []int) (*mat.Dense, error) {
 	data := make([]float64, 0, cells)
 	for i, r := range s.rows {
 		for k, j := range used {
-			v, ok := marks[k].parse(r.cell(j))
-			if !ok {
-				return nil, s.cellError(i, j, whyNoNumber(r.cell(j), marks[k]))
+			v, why := s.value(r.cell(j), marks[k])
+			if why != nil && r.cells == nil {
+				return nil, nil, s.cellError(i, j, why.advise("delete the row if it is only a gap"))
+			}
+			if why != nil {
+				return nil, nil, s.cellError(i, j, why.advise(otherColumns))
 			}
 			data = append(data, v)
 		}
 	}
-	return mat.NewDense(len(s.rows), len(used), data), nil
+	return names, mat.NewDense(len(s.rows), len(used), data), nil
 }
 
-func whyNoNumber(cell string, mark DecimalMark) string {
-	const advice = ": correct it, or choose other columns with --columns"
+// value returns the number in a cell, NaN if it may be missing and is, or else
+// why there is none.
+func (s *settings) value(cell string, mark DecimalMark) (float64, *Message) {
+	v, ok := mark.parse(cell)
+	if ok && !slices.Contains(s.missingNumbers, v) {
+		return v, nil
+	}
+	absent := ok || isMissing(cell) && !isInfinity(cell) || s.isMarker(cell)
+	if absent && s.allowMissing {
+		return math.NaN(), nil
+	}
+	why := say("%s is not a number", quote(cell))
+	advice := []string{"correct it"}
 	switch {
 	case cell == "":
-		return "the value is missing" + advice
-	case isMissing(cell) || mark.fits(cell):
-		return quote(cell) + " is a missing or infinite value" + advice
+		why = say("the value is missing")
+	case absent || isInfinity(cell) || mark.fits(cell):
+		why = say("%s is a missing or infinite value", quote(cell))
 	case isNumber(cell):
-		return fmt.Sprintf("%s is not a number with a decimal %s: correct it, or pass --decimal", quote(cell), markNames[mark])
+		why.Text += " with a decimal " + markNames[mark]
+		advice = append(advice, "pass --decimal")
 	case isAmount(cell):
-		return quote(cell) + " is not a plain number" + advice
+		why = say("%s is not a plain number", quote(cell))
+	case s.allowMissing:
+		advice = append(advice, "pass it to --missing if it marks a missing value")
 	}
-	return quote(cell) + " is not a number" + advice
+	return 0, new(why.advise(advice...))
+}
+
+// replaceMarkers puts the usual spelling in place of the user's words for a
+// missing value, so that they make no row or column look like text.
+func (s *sheet) replaceMarkers() {
+	if s.missingWords == nil {
+		return
+	}
+	for _, r := range s.rows {
+		for j, cell := range r.cells {
+			if s.isMarker(cell) {
+				r.cells[j] = "NA"
+			}
+		}
+	}
 }
 
 func reverseRows(m *mat.Dense) {
 	slices.Reverse(m.RawMatrix().Data)
-	for i := range m.RawMatrix().Rows {
-		slices.Reverse(m.RawRowView(i))
+	for row := range Rows(m) {
+		slices.Reverse(row)
 	}
 }
 
 // name returns the name of column j, which is empty if it has none.
 func (s *sheet) name(j int) string { return row{cells: s.names}.cell(j) }
 
-// describe names column j in a message.
-func (s *sheet) describe(j int) string {
-	if s.name(j) == "" {
-		return "column " + strconv.Itoa(j+1)
-	}
-	return "column " + quote(s.name(j))
-}
+func (s *sheet) describe(j int) string { return describe(s.names, j) }
 
 // cellError reports a fault in column j of data row i.
-func (s *sheet) cellError(i, j int, cause string) error {
+func (s *sheet) cellError(i, j int, cause Message) error {
 	if i == 0 && !s.hasHeader && s.rows[0].has(word) && (s.names == nil || s.rows[0].isText()) {
-		cause += "; if this row holds names or units, give the row of the names with --header-row"
+		cause = cause.advise("give the row of the names with --header-row if this row holds names or units")
 	}
-	return fmt.Errorf("row %d, %s: %s", s.rows[i].line, s.describe(j), cause)
+	return cause.at(s.rows[i].line, s.describe(j)).err()
 }
 
-func (s *sheet) notef(format string, args ...any) {
-	s.notes = append(s.notes, fmt.Sprintf(format, args...))
-}
+func (s *sheet) note(m Message) { s.notes = append(s.notes, m) }
+
+func (s *sheet) notef(format string, args ...any) { s.note(say(format, args...)) }

@@ -32,6 +32,13 @@ func summary(table *series.Table) string {
 	return strings.Join(table.Names, ",") + ": " + strings.Join(rows, "; ")
 }
 
+func notesOf(notes []series.Message) (text string) {
+	for _, note := range notes {
+		text += note.String() + "\n"
+	}
+	return text
+}
+
 func utf16(order unicode.Endianness, text string) string {
 	encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
 	return encoded
@@ -126,7 +133,7 @@ func TestReadCSV(t *testing.T) {
 			if got := summary(table); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
-			notes := strings.Join(table.Notes, "\n")
+			notes := notesOf(table.Notes)
 			if !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
 				t.Errorf("notes %q, want %q", notes, c.note)
 			}
@@ -178,7 +185,7 @@ var refused = []struct {
 	{text: "time,a\n1,1\n3,2\n2,3\n4,4\n", want: `row 4, column "time": "2" is out of order`},
 	{text: "d,a\n01/02/2024,1\n01/03/2024,2\n", want: "pass --dates day-first"},
 	{text: "d,a\n24-01-10,1\n24-01-11,2\n", want: "pass --dates"},
-	{text: "d,hr\n2024-01-02,0\n2024-01-02,1\n2024-01-01,0\n2024-01-01,1\n", want: `column "hr" runs forwards`},
+	{text: "d,slot\n2024-01-02,0\n2024-01-02,1\n2024-01-01,0\n2024-01-01,1\n", want: `column "slot" runs forwards`},
 	{text: clean, want: `no column "c": the file has "a", "b"`, opts: options{series.Columns("c")}},
 	{text: clean, want: `no column "c"`, opts: options{series.TimeColumn("c")}},
 	{text: clean, want: "chosen twice", opts: options{series.Columns("a", "A")}},

@@ -23,7 +23,9 @@ Date;Shop;Sales
 		log.Fatal(err)
 	}
 	fmt.Println(table.Names, mat.Col(nil, 0, table.Values))
-	fmt.Println(strings.Join(table.Notes, "\n"))
+	for _, note := range table.Notes {
+		fmt.Println(note)
+	}
 	// Output:
 	// [Sales] [980.25 1250 1310.5]
 	// left out row 1, above the header: "Quarterly report"

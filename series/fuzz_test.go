@@ -19,19 +19,23 @@ func FuzzRead(f *testing.F) {
 		f.Add([]byte(c.text[:min(len(c.text), 100)]), uint8(i))
 	}
 	for _, c := range continued {
-		f.Add([]byte(dated(c.name, strings.Split(c.labels, "|"), false)), uint8(0))
+		f.Add([]byte(dated(c.name, strings.Split(c.labels, "|"), false)), uint8(9))
 	}
 	for file := range arrays {
 		f.Add([]byte(file), uint8(0))
 	}
+	f.Add([]byte(npzFile("a", pair, "b", pair)), uint8(7))
 	choices := options{
 		nil, series.HeaderRow(0), series.HeaderRow(2), series.Decimal(series.Comma), series.Dates(series.YearFirst),
-		series.TimeColumn("a"), series.TimeColumn("1"), series.Columns("a"), series.Columns("2"),
+		series.TimeColumn("a"), series.TimeColumn("1"), series.Columns("a"), series.Columns("2"), series.RegularTimes(),
 	}
 	f.Fuzz(func(t *testing.T, file []byte, choice uint8) {
 		table, err := series.Read(bytes.NewReader(file), choices[int(choice)%len(choices)])
 		if err != nil {
 			return
+		}
+		for _, i := range table.Missing.Rows {
+			clear(table.Values.RawRowView(i))
 		}
 		for _, v := range table.Values.RawMatrix().Data {
 			if math.IsNaN(v) || math.IsInf(v, 0) {

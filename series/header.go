@@ -121,9 +121,8 @@ func (s *sheet) findHeader(kinds []kind, width int) (at, start int, err error) {
 		}
 	}
 	if rival && !isPreamble(s.rows[at-1]) {
-		return 0, 0, fmt.Errorf("rows %d and %d could both hold the column names: "+
-			"say which with --header-row, or correct the second if it should hold values",
-			s.rows[at-1].line, s.rows[at].line)
+		return 0, 0, say("rows %d and %d could both hold the column names", s.rows[at-1].line, s.rows[at].line).
+			advise("say which with --header-row", "correct the second if it should hold values").err()
 	}
 	if at >= 0 && !s.isTitle(at, values, width) {
 		return at, at + 1, nil
@@ -192,10 +191,10 @@ func (s *sheet) numberedHeader(i int) (at, start int, err error) {
 	case indexed:
 		return i, i + 1, nil
 	case len(cells) > 1:
-		return 0, 0, fmt.Errorf("row %d could be values or the column numbers that pandas writes: "+
-			"pass --header-row 0 for values or --header-row %[1]d", r.line)
+		return 0, 0, say("row %d could be values or the column numbers that pandas writes", r.line).
+			advise(fmt.Sprintf("pass --header-row 0 for values or --header-row %d", r.line), "name the columns").err()
 	}
-	s.notef("read the 0 in row %d as a value; if it is the column's name, pass --header-row %[1]d", r.line)
+	s.note(say("read the 0 in row %d as a value", r.line).advise(fmt.Sprintf("if it is the column's name, pass --header-row %d", r.line)))
 	return -1, i, nil
 }
 

@@ -21,6 +21,15 @@ func (s *settings) choose(names []string, width int) ([]int, error) {
 	return find(wanted, names, width)
 }
 
+// chooseOrAll is choose for a file without names, with all columns by default.
+func (s *settings) chooseOrAll(width int) ([]int, error) {
+	used, err := s.choose(nil, width)
+	for j := 0; len(s.columns) == 0 && j < width; j++ {
+		used = append(used, j)
+	}
+	return used, err
+}
+
 // find returns the index of each wanted column.
 func find(wanted, names []string, width int) ([]int, error) {
 	exact, loose := map[string][]int{}, map[string][]int{}
@@ -83,19 +92,3 @@ func needsEscape(name string) bool {
 func formula(cell string) bool {
 	return strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0
 }
-
-// list quotes the first few items for a message.
-func list(items []string) string {
-	const most = 20
-	var quoted []string
-	for _, item := range items[:min(len(items), most)] {
-		quoted = append(quoted, quote(item))
-	}
-	if len(items) > most {
-		quoted = append(quoted, fmt.Sprintf("and %d more", len(items)-most))
-	}
-	return strings.Join(quoted, ", ")
-}
-
-// quote quotes the start of a cell for a message.
-func quote(cell string) string { return fmt.Sprintf("%.60q", cell) }

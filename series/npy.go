@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,27 +33,32 @@ func readNPY(data []byte, s settings) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	return arrayTable(all, s)
+}
+
+func arrayTable(all mat.Matrix, s settings) (*Table, error) {
 	rows, cols := all.Dims()
-	used, err := s.choose(nil, cols)
+	used, err := s.chooseOrAll(cols)
 	if err != nil {
 		return nil, err
 	}
-	if used == nil {
-		for j := range cols {
-			used = append(used, j)
-		}
-	}
-	values := mat.NewDense(rows, len(used), nil)
+	t := &Table{Values: mat.NewDense(rows, len(used), nil)}
 	for i := range rows {
 		for k, j := range used {
 			v := all.At(i, j)
-			if math.IsNaN(v) || math.IsInf(v, 0) {
+			// In a float32 array, a marker such as -999.9 has been rounded.
+			absent := math.IsNaN(v) || slices.ContainsFunc(s.missingNumbers, func(m float64) bool { return v == m || v == float64(float32(m)) })
+			switch {
+			case absent && s.allowMissing:
+				v = math.NaN()
+				t.Missing.Values++
+			case absent || math.IsInf(v, 0):
 				return nil, fmt.Errorf("row %d, column %d: %v is a missing or infinite value", i+1, j+1, v)
 			}
-			values.Set(i, k, v)
+			t.Values.Set(i, k, v)
 		}
 	}
-	return &Table{Values: values}, nil
+	return t, nil
 }
 
 // readArray checks the header against the file's size before it allocates.
@@ -137,7 +143,9 @@ func readHalves(r *npy.Reader) ([]float64, error) {
 		case 0:
 			v = math.Ldexp(fraction, -24)
 		case 31:
-			v = math.NaN()
+			if v = math.Inf(1); fraction != 0 {
+				v = math.NaN()
+			}
 		default:
 			v = math.Ldexp(1024+fraction, exponent-25)
 		}

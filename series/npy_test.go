@@ -1,8 +1,10 @@
 package series_test
 
 import (
+	"archive/zip"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"math"
 	"strings"
 	"testing"
@@ -52,6 +54,50 @@ func TestReadNPY(t *testing.T) {
 	gap := npyFile("<f8", "False", "2, 2", 1, 2, math.NaN(), 4)
 	if got := summary(read(t, gap, series.Columns("2"))); got != ": 2; 4" {
 		t.Errorf("second column: got %q", got)
+	}
+}
+
+var pair = npyFile[int8]("|i1", "False", "2,", 1, 2)
+
+// npzFile packs arrays, each after its name.
+func npzFile(members ...string) string {
+	var file strings.Builder
+	archive := zip.NewWriter(&file)
+	for i := 0; i < len(members); i += 2 {
+		w, _ := archive.Create(members[i] + ".npy")
+		_, _ = io.WriteString(w, members[i+1])
+	}
+	_ = archive.Close()
+	return file.String()
+}
+
+func TestNPZ(t *testing.T) {
+	square, one := npyFile[int8]("|i1", "True", "2, 2", 3, 4, 5, 6), npyFile("<f8", "False", "1,", 7.0)
+	var huge strings.Builder
+	archive := zip.NewWriter(&huge)
+	_, _ = archive.CreateRaw(&zip.FileHeader{Name: "a.npy", Method: zip.Deflate, UncompressedSize64: 1 << 40})
+	_ = archive.Close()
+	for _, c := range []struct {
+		file, want string // a summary or part of an error
+		opt        series.Option
+	}{
+		{npzFile("arr_0", square), ": 3 5; 4 6", nil},
+		{npzFile("arr_0", square), ": 5; 6", series.Columns("2")},
+		{npzFile("a", pair, "data", square), ": 3 5; 4 6", series.ColumnsIfNamed("x", "y")},
+		{npzFile("a", pair, "b", square), ": 3 5 1; 4 6 2", series.Columns("B", "a")},
+		{npzFile("a", pair, "b", square), "a: 1; 2", series.ColumnsIfNamed("a")},
+		{npzFile("a", pair, "b", square), `arrays "a", "b": choose among them with --columns`, nil},
+		{npzFile("a", pair, "b", square), `no column "c"`, series.Columns("c")},
+		{npzFile("a", pair, "b", one), `"b" has 1 rows`, series.Columns("a", "b")},
+		{npzFile("a", "text"), `"a.npy": the NPY header is damaged`, nil},
+		{huge.String(), "unpack to more than", nil},
+	} {
+		table, err := series.Read(strings.NewReader(c.file), c.opt)
+		if err != nil {
+			wantError(t, err, c.want)
+		} else if got := summary(table); got != c.want {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
 	}
 }
 

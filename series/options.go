@@ -3,6 +3,7 @@ package series
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // An Option chooses columns, or settles what a file leaves open.
@@ -17,6 +18,12 @@ type settings struct {
 	hasHeader  bool // whether headerRow was given
 	decimal    DecimalMark
 	dates      DateOrder
+
+	allowMissing, regular bool
+	missingWords          []string
+	missingNumbers        []float64
+
+	idColumn, labelColumn string
 }
 
 // Columns reads the named columns, in that order, instead of all numeric ones
@@ -62,6 +69,57 @@ func Decimal(mark DecimalMark) Option {
 // Dates gives the order of the fields in dates like 01/02/03 (flag --dates).
 func Dates(order DateOrder) Option {
 	return func(s *settings) { s.dates = order }
+}
+
+// AllowMissing reads a missing value as NaN instead of refusing it: an empty
+// cell, NA and the like, or one of the [MissingMarkers]. [Table.Missing] counts
+// them. An infinity is still refused.
+func AllowMissing() Option {
+	return func(s *settings) { s.allowMissing = true }
+}
+
+// MissingMarkers gives further spellings of a missing value (flag --missing). A
+// word matches in any letter case, and a number by its value: -200 is also
+// -200,0.
+func MissingMarkers(markers ...string) Option {
+	var words []string
+	var numbers []float64
+	for _, marker := range markers {
+		marker = strings.TrimSpace(marker)
+		if v, ok := Point.parse(marker); ok {
+			numbers = append(numbers, v)
+		} else if v, ok := Comma.parse(marker); ok {
+			numbers = append(numbers, v)
+		} else if marker != "" {
+			words = append(words, marker)
+		}
+	}
+	return func(s *settings) { s.missingWords, s.missingNumbers = words, numbers }
+}
+
+func (s *settings) isMarker(cell string) bool {
+	return slices.ContainsFunc(s.missingWords, func(word string) bool { return strings.EqualFold(word, cell) })
+}
+
+// RegularTimes puts in a row of NaN, with its time, for each step that the time
+// column skips. [Table.Missing] lists them. Times without a regular step are
+// left as they are, with a note.
+func RegularTimes() Option {
+	return func(s *settings) { s.regular = true }
+}
+
+// IDColumn names the column that says which sequence a row belongs to, for
+// [ReadSequences] (flag --id). The empty name looks for id, sequence, series,
+// case and the like.
+func IDColumn(name string) Option {
+	return func(s *settings) { s.idColumn = name }
+}
+
+// LabelColumn names the column of the labels, for [ReadSequences] (flag
+// --label). The empty name looks for label, class, target or category. A file
+// without the column has no labels.
+func LabelColumn(name string) Option {
+	return func(s *settings) { s.labelColumn = name }
 }
 
 // A DecimalMark separates a number's fraction; the other mark may group its

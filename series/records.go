@@ -202,11 +202,10 @@ func (s *sheet) isSingleColumn(text string) (bool, error) {
 	case doubtful == nil, s.decimal == Comma, named && (whole || s.decimal == Point):
 		return true, nil
 	case named:
-		return false, fmt.Errorf("row %d, column 1: %s under a single name could be one number or two: "+
-			"pass --decimal comma or --decimal point for one, or name both columns",
-			doubtful[0].line, quote(doubtful[0].cells[0]))
+		return false, say("%s under a single name could be one number or two", quote(doubtful[0].cells[0])).
+			at(doubtful[0].line, "column 1").advise("pass --decimal comma or --decimal point for one", "name both columns").err()
 	case s.decimal == 0 && !s.hasHeader:
-		s.notef("read %s as separate columns; if it is one number, pass --decimal comma", quote(doubtful[0].cells[0]))
+		s.note(say("read %s as separate columns", quote(doubtful[0].cells[0])).advise("if it is one number, pass --decimal comma"))
 	}
 	return false, nil
 }

@@ -12,6 +12,7 @@ const longestLabel = 60
 
 var (
 	clockPattern = regexp.MustCompile(`(?:^|T|,? +)(\d\d?):\d\d(:\d\d([.,]\d+)?)?( ?(?:AM|PM|am|pm))?( ?)(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
+	dottedClock  = regexp.MustCompile(`^(.+ )(\d\d?\.\d\d\.\d\d)$`)
 	datePattern  = regexp.MustCompile(`^(?:[0-9A-Za-z]|[-/., 年月日])*$`)
 	weekdayName  = regexp.MustCompile(`^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)`)
 	fieldPattern = regexp.MustCompile(`\d+|[A-Za-z]+`)
@@ -60,6 +61,13 @@ func spell(label string, order DateOrder) (sp spelling, ok bool) {
 	if digits, rest := skipDigits(label); rest == "" && digits != 4 {
 		sp.layout, ok = compactDates[digits]
 		return sp, ok
+	}
+	if m := dottedClock.FindStringSubmatch(label); m != nil {
+		if sp, ok = spell(m[1]+strings.ReplaceAll(m[2], ".", ":"), order); ok {
+			sp.layout = strings.ReplaceAll(sp.layout, ":", ".")
+			return sp, true
+		}
+		sp = spelling{}
 	}
 	m := clockPattern.FindStringSubmatch(label)
 	if m == nil {
@@ -190,6 +198,10 @@ func zoneLayout(zone string) string {
 // parse never consults the local time zone, so a file reads alike everywhere.
 func (sp spelling) parse(label string) (time.Time, bool) {
 	t, err := time.ParseInLocation(sp.layout, label, time.UTC)
+	if err != nil && strings.Contains(label, "24:00") { // the end of a day
+		t, err = time.ParseInLocation(sp.layout, strings.Replace(label, "24:00", "00:00", 1), time.UTC)
+		return t.Add(day), err == nil && t.Hour() == 0 && t.Minute() == 0
+	}
 	if sp.quarter {
 		return t.AddDate(0, 2*(int(t.Month())-1), 0), err == nil && t.Month() <= 4
 	}

@@ -24,7 +24,7 @@ type Parts struct {
 	Scaler Scaler
 
 	// Notes warns of a split that leaves nothing to validate on.
-	Notes []string
+	Notes []Message
 }
 
 // A SplitOption changes a setting of [Split].
@@ -69,7 +69,7 @@ func Split(data mat.Matrix, warmup, training int, opts ...SplitOption) (*Parts, 
 	if end > e+1 {
 		p.Validation = rowRange(all, e+1, end)
 	} else {
-		p.Notes = []string{"no rows are left for validation"}
+		p.Notes = []Message{say("no rows are left for validation")}
 	}
 	p.Scaler = s.scaling.Learn(Rows(p.Inputs))
 	for row := range Rows(all) {

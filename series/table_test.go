@@ -20,13 +20,33 @@ func TestReadFileNamesThePath(t *testing.T) {
 	}
 }
 
-// TestRealSeries reads public files that may not be redistributed. Each
-// checksum, Σ row number × last column, comes from Python's standard library.
-func TestRealSeries(t *testing.T) {
+func realData(t *testing.T) string {
 	dir := os.Getenv("ECHODAG_DATA")
 	if dir == "" {
 		t.Skip("ECHODAG_DATA does not name a folder with the real series")
 	}
+	return dir
+}
+
+func TestBikeHours(t *testing.T) {
+	table, err := series.ReadFile(filepath.Join(realData(t), "bike-hour-2011.csv"), series.RegularTimes(), series.Columns("hr", "cnt"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(table.Time.Dates) != 365*24 || len(table.Missing.Rows) != 115 || table.Notes != nil {
+		t.Errorf("%d hours, %v, notes %v", len(table.Time.Dates), table.Missing, table.Notes)
+	}
+	for i, date := range table.Time.Dates {
+		if hour := table.Values.At(i, 0); date.Hour() != i%24 || !math.IsNaN(hour) && hour != float64(i%24) {
+			t.Fatalf("row %d has the time %v and the hour %v", i, date, hour)
+		}
+	}
+}
+
+// TestRealSeries reads public files that may not be redistributed. Each
+// checksum, Σ row number × last column, comes from Python's standard library.
+func TestRealSeries(t *testing.T) {
+	dir := realData(t)
 	for _, c := range []struct {
 		file, next string
 		rows, cols int
@@ -35,7 +55,7 @@ func TestRealSeries(t *testing.T) {
 		{"airline-passengers.csv", "1961-01", 144, 1, 3587478},
 		{"monthly-sunspots.csv", "1984-01", 2820, 1, 219531599.9},
 		{"taylor.csv", "", 4032, 1, 238947320062},
-		{"bike-hour-2011.csv", "", 8645, 15, 5887963870},
+		{"bike-hour-2011.csv", "2012-01-01 00:00", 8645, 14, 5887963870},
 		{"santafe_laser.npy", "", 10093, 1, 3046936335},
 	} {
 		t.Run(c.file, func(t *testing.T) {

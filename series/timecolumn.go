@@ -2,6 +2,7 @@ package series
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -17,10 +18,13 @@ var (
 	monthName = regexp.MustCompile(`^(month|mnth|mon|monat|mois|mes)$`)
 	dayName   = regexp.MustCompile(`^(day|tag|jour|día|dia)$`)
 
+	hourName   = regexp.MustCompile(`^(hour|hr|hh|hour[ _]of[ _]day|stunde|heure|hora)$`)
+	minuteName = regexp.MustCompile(`^(minute|minuto)$`)
+
 	// Numbers under a timeName are times. Under an axisName they may also be
 	// measurements, unless they are evenly spaced.
 	timeName = regexp.MustCompile(`^(date|datum|fecha|datetime|timestamp|time|zeit|ds)( ?[(\[].*)?$`)
-	axisName = regexp.MustCompile(`^(t|step|period|month|week|day|hour)( ?[(\[].*)?$`)
+	axisName = regexp.MustCompile(`^(t|step|time[ _]?(step|point|index|idx)|frame|period|month|week|day|hour)( ?[(\[].*)?$`)
 )
 
 // findTime returns the time of each row and the columns that give it, or nil.
@@ -29,27 +33,26 @@ func (s *sheet) findTime(chosen []int) (*timeline, []int, error) {
 	if s.noTime {
 		return nil, nil, nil
 	}
-	candidates := s.timeCandidates()
-	if s.timeColumn != "" {
-		var err error
-		if candidates, err = find([]string{s.timeColumn}, s.names, len(s.cols)); err != nil {
-			return nil, nil, err
-		}
+	candidates, err := s.timeCandidates()
+	if err != nil {
+		return nil, nil, err
 	}
 	for _, j := range candidates {
 		t, cols, f := s.readTime(j)
 		sure := s.timeColumn != "" || s.isDated(j) && !slices.Contains(chosen, j)
-		if f == nil && t.reversed {
+		if f == nil && t.reversed && t.firstRepeat() > 0 {
 			f = s.checkRepeats(cols)
 		}
 		if f != nil && sure {
 			return nil, nil, s.cellError(f.index, j, f.cause)
 		}
-		if f != nil || s.timeColumn == "" && t.flaw != "" && s.cols[j].kind == number && !s.isDated(j) {
+		// Numbers that are not surely times must at least look like them.
+		doubtful := s.timeColumn == "" && s.cols[j].kind == number && !s.isDated(j)
+		if f != nil || doubtful && (!t.mostlyEven() || t.count(interval.isOdd) > 0) {
 			continue
 		}
-		if s.cols[j].kind == number && s.timeColumn == "" && !slices.Contains(chosen, j) {
-			s.notef("took %s for the time, not for values; --no-time keeps it", s.describe(j))
+		if !slices.Contains(chosen, j) {
+			s.noteTime(j)
 		}
 		var names []string
 		for _, k := range cols {
@@ -61,9 +64,19 @@ func (s *sheet) findTime(chosen []int) (*timeline, []int, error) {
 	return nil, nil, nil
 }
 
+// noteTime tells the user if the time column j could pass for values.
+func (s *sheet) noteTime(j int) {
+	if s.cols[j].kind == number && s.timeColumn == "" {
+		s.note(say("took %s for the time, not for values", s.describe(j)).advise("--no-time keeps it"))
+	}
+}
+
 // timeCandidates returns the columns that may hold the time, likeliest first:
 // full dates, years, other moments, and numbers with a telling name.
-func (s *sheet) timeCandidates() []int {
+func (s *sheet) timeCandidates() ([]int, error) {
+	if s.timeColumn != "" {
+		return find([]string{s.timeColumn}, s.names, len(s.cols))
+	}
 	numeric := 0
 	for _, c := range s.cols {
 		if c.kind == number {
@@ -85,7 +98,7 @@ func (s *sheet) timeCandidates() []int {
 		}
 	}
 	candidates := slices.Concat(dates, years, others, numbers)
-	return candidates[:min(len(candidates), maxCandidates)]
+	return candidates[:min(len(candidates), maxCandidates)], nil
 }
 
 // isDated reports whether column j surely holds times, so that a fault in it is
@@ -131,9 +144,6 @@ func (s *sheet) isSerial(j int) bool {
 // as the hour rises within each date, only the dates are newest first.
 func (s *sheet) checkRepeats(timeCols []int) *fault {
 	labels := s.join(timeCols, " ")
-	if len(slices.Compact(slices.Clone(labels))) == len(labels) {
-		return nil
-	}
 	for j := range s.cols {
 		repeat, rises, resets := 0, true, false
 		for i := 1; i < len(labels) && rises; i++ {
@@ -146,8 +156,7 @@ func (s *sheet) checkRepeats(timeCols []int) *fault {
 			}
 		}
 		if rises && resets {
-			return &fault{repeat, "the times run backwards but " + s.describe(j) + " runs forwards within each: " +
-				"sort the rows oldest first, " + timeAdvice}
+			return timeFault(repeat, say("the times run backwards but %s runs forwards within each", s.describe(j)), "sort the rows oldest first")
 		}
 	}
 	return nil
@@ -163,14 +172,14 @@ func (s *sheet) isCompactDate(j int) bool {
 }
 
 // readTime reads column j, along with the columns that complete it: a month and
-// a day for a year, a time of day for a date.
+// a day for a year, a time of day or an hour for a date.
 func (s *sheet) readTime(j int) (*timeline, []int, *fault) {
 	cols, separator := []int{j}, " "
 	switch {
 	case s.cols[j].kind == number && s.isYears(j):
 		separator = "-"
 		for _, pattern := range []*regexp.Regexp{monthName, dayName} {
-			k := slices.IndexFunc(s.names, func(name string) bool { return pattern.MatchString(fold(name)) })
+			k := s.named(pattern)
 			if k < 0 || !isMoment(s.rows[0].join(append(cols, k), separator)) {
 				break
 			}
@@ -181,16 +190,52 @@ func (s *sheet) readTime(j int) (*timeline, []int, *fault) {
 		return t, cols, f
 	case s.cols[j].kind == moment:
 		for _, k := range []int{j + 1, j - 1} {
-			if k >= 0 && len(cols) == 1 && isClock(s.rows[0].cell(k)) && isMoment(s.rows[0].join([]int{j, k}, separator)) {
+			if k >= 0 && len(cols) == 1 && s.isClock(k) && isMoment(s.rows[0].join([]int{j, k}, separator)) {
 				cols = append(cols, k)
 			}
 		}
 	}
-	t, f := s.readDates(s.join(cols, separator))
+	labels := s.join(cols, separator)
+	cols = append(cols, s.addHours(labels)...)
+	t, f := s.readDates(labels)
 	return t, cols, f
 }
 
-func isClock(cell string) bool { return cell != "" && clockPattern.FindString(cell) == cell }
+// addHours completes dates that repeat with the numbers in a column of hours,
+// and one of minutes, and returns those columns.
+func (s *sheet) addHours(labels []string) (cols []int) {
+	hour, minute := s.named(hourName), s.named(minuteName)
+	if hour < 0 || len(slices.Compact(slices.Clone(labels))) == len(labels) {
+		return nil
+	}
+	timed := make([]string, len(labels))
+	for i, r := range s.rows {
+		minutes := "0"
+		if minute >= 0 {
+			minutes = r.cell(minute)
+		}
+		timed[i] = fmt.Sprintf("%s %02s:%02s", labels[i], cmp.Or(r.cell(hour), "??"), cmp.Or(minutes, "??"))
+	}
+	if !isMoment(timed[0]) {
+		return nil
+	}
+	if copy(labels, timed); minute >= 0 {
+		return []int{hour, minute}
+	}
+	return []int{hour}
+}
+
+// named returns the first column whose name fits the pattern, or -1.
+func (s *sheet) named(pattern *regexp.Regexp) int {
+	return slices.IndexFunc(s.names, func(name string) bool { return pattern.MatchString(fold(name)) })
+}
+
+// isClock reports whether column j starts with a time of day. 18.00.00 could be
+// a date, so its column's name must say that it is a time.
+func (s *sheet) isClock(j int) bool {
+	cell := s.rows[0].cell(j)
+	return cell != "" && clockPattern.FindString(cell) == cell || timeName.MatchString(fold(s.name(j))) && dottedClock.MatchString("date "+cell)
+}
 
 // join returns each row's cells in the given columns as one label.
 func (s *sheet) join(cols []int, separator string) []string {

@@ -5,29 +5,49 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"time"
+)
+
+const (
+	// regularShare is the share of rows that must lie one step after the row
+	// before for the step to be believed.
+	regularShare = 0.75
+
+	// manyRows is the number from which rows show a step despite many gaps, if
+	// they all keep to it.
+	manyRows = 10
 )
 
 // A timeline is one reading of a time column, oldest first.
 type timeline struct {
 	Times
-	reversed bool   // the file has the newest row first
-	flaw     string // why the times are not evenly spaced, if they are not
+	lines        []int      // of the rows in the file
+	intervals    []interval // from each row to the next
+	reversed     bool       // the file has the newest row first
+	clockChanged bool       // the labels show daylight-saving time
+
+	// from appends to dst the time k steps after row i.
+	from func(dst *Times, i, k int)
 }
 
 // A fault is why a time column cannot be read, and in which data row.
 type fault struct {
 	index int
-	cause string
+	cause Message
 }
 
-const timeAdvice = "name another time column with --time, or pass --no-time"
+var timeAdvice = []string{"name another time column with --time", "pass --no-time"}
 
-func whyNoTime(label string) string {
+func timeFault(index int, cause Message, remedy string) *fault {
+	return &fault{index, cause.advise(remedy).advise(timeAdvice...)}
+}
+
+func noTime(index int, label string) *fault {
 	if label == "" {
-		return "the time is missing: fill it in, " + timeAdvice
+		return timeFault(index, say("the time is missing"), "fill it in")
 	}
-	return quote(label) + " is not a time like the others: correct it, " + timeAdvice
+	return timeFault(index, say("%s is not a time like the others", quote(label)), "correct it")
 }
 
 // readDates reads labels as dates, trying each order of the fields that the
@@ -57,7 +77,7 @@ func (s *sheet) readDates(labels []string) (*timeline, *fault) {
 			}
 			continue
 		}
-		if valid = append(valid, t); t.flaw == "" {
+		if valid = append(valid, t); t.count(interval.uneven) == 0 {
 			even, orders = append(even, t), append(orders, order)
 		}
 	}
@@ -67,12 +87,12 @@ func (s *sheet) readDates(labels []string) (*timeline, *fault) {
 	case len(readings) == 1:
 		return valid[0], nil
 	case len(even) == 1:
-		s.notef("read dates like %s as %s, since only that spaces them evenly; --dates overrides this",
-			quote(labels[0]), orderNames[orders[0]])
+		s.note(say("read dates like %s as %s, since only that spaces them evenly", quote(labels[0]), orderNames[orders[0]]).
+			advise("--dates overrides this"))
 		return even[0], nil
 	}
-	return nil, &fault{0, "the day and the month of dates like " + quote(labels[0]) + " cannot be told apart: " +
-		"pass --dates day-first, month-first or year-first"}
+	return nil, &fault{0, say("the day and the month of dates like %s cannot be told apart", quote(labels[0])).
+		advise("pass --dates day-first, month-first or year-first")}
 }
 
 // dateOrders returns the orders in which dates like label are customarily written.
@@ -104,7 +124,7 @@ func parseMoments(labels []string, order DateOrder) ([]time.Time, *fault) {
 			years, days = sp.cycle()
 		}
 		if !ok {
-			return nil, &fault{i, whyNoTime(label)}
+			return nil, noTime(i, label)
 		}
 		// A label that repeats means the moment nearest to the row before.
 		if i > 0 && years+days > 0 {
@@ -118,13 +138,17 @@ func parseMoments(labels []string, order DateOrder) ([]time.Time, *fault) {
 }
 
 func (s *sheet) dateTimeline(labels []string, moments []time.Time, order DateOrder) (*timeline, *fault) {
-	t, f := orient(labels, moments, time.Time.Compare)
-	if f != nil || len(moments) < 2 {
+	t := orient(s.rows, labels, moments, time.Time.Compare)
+	t.Dates, t.clockChanged = moments, undoClockChanges(moments)
+	if f := checkOrder(t, moments, time.Time.Compare); f != nil || len(moments) < 2 {
 		return t, f
 	}
-	step, misses := findStride(moments)
-	sp, last := commonSpelling(t.Labels, order), moments[len(moments)-1]
-	s.setStep(t, misses, func(k int) string { return sp.format(step(last, k)) })
+	step, intervals := findStride(moments)
+	sp := commonSpelling(t.Labels, order)
+	t.setStep(intervals, func(dst *Times, i, k int) {
+		moment := step.after(moments[i], k)
+		dst.Dates, dst.Labels = append(dst.Dates, moment), append(dst.Labels, sp.format(moment))
+	})
 	return t, nil
 }
 
@@ -136,57 +160,97 @@ func (s *sheet) readNumbers(j int) (*timeline, *fault) {
 	for i, label := range labels {
 		var ok bool
 		if numbers[i], ok = mark.parse(label); !ok {
-			return nil, &fault{i, whyNoTime(label)}
+			return nil, noTime(i, label)
 		}
 	}
-	t, f := orient(labels, numbers, cmp.Compare[float64])
-	if f == nil && len(numbers) > 1 {
-		after, misses := findIncrement(numbers)
-		s.setStep(t, misses, after)
+	t := orient(s.rows, labels, numbers, cmp.Compare[float64])
+	t.Numbers = numbers
+	if f := checkOrder(t, numbers, cmp.Compare[float64]); f != nil || len(numbers) < 2 {
+		return t, f
 	}
-	return t, f
+	after, intervals := findIncrement(numbers)
+	t.setStep(intervals, func(dst *Times, i, k int) {
+		x := after(numbers[i], k)
+		dst.Numbers, dst.Labels = append(dst.Numbers, x), append(dst.Labels, strconv.FormatFloat(x, 'f', -1, 64))
+	})
+	return t, nil
 }
 
-// orient turns times round if the newest is first, and checks their order.
-func orient[T time.Time | float64](labels []string, times []T, compare func(a, b T) int) (*timeline, *fault) {
+// orient starts the timeline of the rows, and turns times round if they mostly fall.
+func orient[T time.Time | float64](rows []row, labels []string, times []T, compare func(a, b T) int) *timeline {
 	trend := 0
 	for i := 1; i < len(times); i++ {
 		trend += compare(times[i], times[i-1])
 	}
-	t := &timeline{Times: Times{Labels: slices.Clone(labels)}, reversed: trend < 0}
-	for i := 1; i < len(times); i++ {
-		if c := compare(times[i], times[i-1]); c != 0 && (c < 0) != t.reversed {
-			return nil, &fault{i, fmt.Sprintf("%s is out of order after %s: sort the rows by time, %s",
-				quote(labels[i]), quote(labels[i-1]), timeAdvice)}
-		}
+	t := &timeline{Times: Times{Labels: slices.Clone(labels)}, lines: make([]int, len(rows)), reversed: trend < 0}
+	for i, r := range rows {
+		t.lines[i] = r.line
 	}
 	if t.reversed {
 		slices.Reverse(t.Labels)
+		slices.Reverse(t.lines)
 		slices.Reverse(times)
 	}
-	return t, nil
+	return t
 }
 
-// setStep lets t continue if few enough rows miss the step, and describes those.
-func (s *sheet) setStep(t *timeline, misses []int, after func(k int) string) {
-	steps := len(t.Labels) - 1
-	if float64(steps-len(misses)) >= regularShare*float64(steps) {
-		t.after = after
+func checkOrder[T time.Time | float64](t *timeline, times []T, compare func(a, b T) int) *fault {
+	for i := 1; i < len(times); i++ {
+		if compare(times[i], times[i-1]) >= 0 {
+			continue
+		}
+		index, earlier, later := i, t.Labels[i-1], t.Labels[i] // in the file
+		if t.reversed {
+			index, earlier, later = len(times)-i, later, earlier
+		}
+		return timeFault(index, say("%s is out of order after %s", quote(later), quote(earlier)), "sort the rows by time")
 	}
-	if len(misses) == 0 {
-		return
+	return nil
+}
+
+// setStep lets t continue if enough rows keep to the step.
+func (t *timeline) setStep(intervals []interval, from func(dst *Times, i, k int)) {
+	t.intervals, t.from = intervals, from
+	last := len(intervals)
+	if t.mostlyEven() || last >= manyRows && t.count(interval.isOdd) == 0 {
+		t.after = func(dst *Times, k int) { from(dst, last, k) }
 	}
-	i := misses[0]
-	at := i
-	if t.reversed {
-		at = steps - i
+}
+
+func (t *timeline) mostlyEven() bool {
+	return float64(t.count(interval.uneven)) <= (1-regularShare)*float64(len(t.intervals))
+}
+
+func (t *timeline) count(bad func(interval) bool) (n int) {
+	for _, v := range t.intervals {
+		if bad(v) {
+			n++
+		}
 	}
-	if t.Labels[i-1] == t.Labels[i] {
-		t.flaw = fmt.Sprintf("times repeat, first %s in row %d", quote(t.Labels[i]), s.rows[at].line)
-		return
+	return n
+}
+
+// firstRepeat returns the first row whose time is that of the row before, or 0.
+func (t *timeline) firstRepeat() int {
+	for i, v := range t.intervals {
+		if v.odd && t.Labels[i] == t.Labels[i+1] {
+			return i + 1
+		}
 	}
-	t.flaw = fmt.Sprintf("%d of %d steps are uneven, first from %s to %s in row %d",
-		len(misses), steps, quote(t.Labels[i-1]), quote(t.Labels[i]), s.rows[at].line)
+	return 0
+}
+
+// flaw describes the bad intervals, if there are any.
+func (t *timeline) flaw(bad func(interval) bool) string {
+	if i := t.firstRepeat(); i > 0 {
+		return fmt.Sprintf("times repeat, first %s in row %d", quote(t.Labels[i]), t.lines[i])
+	}
+	i := slices.IndexFunc(t.intervals, bad)
+	if i < 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %d steps are uneven, first from %s to %s in row %d",
+		t.count(bad), len(t.intervals), quote(t.Labels[i]), quote(t.Labels[i+1]), t.lines[i+1])
 }
 
 // commonSpelling returns the spelling that reproduces the most of the latest

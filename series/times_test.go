@@ -111,6 +111,9 @@ func TestFindTime(t *testing.T) {
 		opts       options
 	}{
 		{text: "Date,Time,v\n2024-01-02,00:00,9\n2024-01-01,23:00,7\n", want: "Date Time 2024-01-02 01:00"},
+		{text: "Date;Time;v;;\n30/03/2004;22.00.00;7;;\n30/03/2004;23.00.00;9;;\n;;;;\n", want: "Date Time 31/03/2004 00.00.00"},
+		{text: "d,hour,v\n2024-01-01,23,7\n2024-01-01,24,9\n", want: "d hour 2024-01-02 01:00"},
+		{text: "year,month,day,hour,minute,v\n2024,1,1,9,0,7\n2024,1,1,9,30,9\n", want: "year month day hour minute 2024-1-1 10:00"},
 		{text: "Year,Month,v\n2023,11,7\n2023,12,9\n", want: "Year Month 2024-01"},
 		{text: "year,month,day,v\n2024,1,30,7\n2024,1,31,9\n", want: "year month day 2024-2-1"},
 		{text: "Year,Month,v\n2023,Nov,7\n2023,Dec,9\n", want: "Year Month 2024-Jan"},
@@ -139,7 +142,7 @@ func TestNoStep(t *testing.T) {
 		if _, err := table.Time.Continue(1); !errors.Is(err, series.ErrNoStep) {
 			t.Errorf("%q: got %v", text, err)
 		}
-		if !strings.Contains(strings.Join(table.Notes, "\n"), note) {
+		if !strings.Contains(notesOf(table.Notes), note) {
 			t.Errorf("%q: notes %q, want %q", text, table.Notes, note)
 		}
 	}
