@@ -2,6 +2,8 @@ package cpu
 
 import (
 	"fmt"
+	"math/bits"
+	"sync"
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/internal/kernel"
@@ -11,7 +13,32 @@ type buffer[T kernel.Float] struct{ data []T }
 
 func (b *buffer[T]) Len() int                   { return len(b.data) }
 func (*buffer[T]) Precision() backend.Precision { return precisionOf[T]() }
-func (b *buffer[T]) Free()                      { b.data = nil }
+
+func (b *buffer[T]) Free() {
+	if cap(b.data) >= leastPooled {
+		poolOf[T](cap(b.data)).Put(new(b.data))
+	}
+	b.data = nil
+}
+
+// Fresh memory costs a page fault for every 4 KiB and brings the next garbage
+// collection nearer, which together take longer than a small fit. So long
+// buffers are reused, by precision and by the number of bits in their length.
+var pools [2][bits.UintSize + 1]sync.Pool
+
+const leastPooled = 1 << 13
+
+func poolOf[T kernel.Float](n int) *sync.Pool { return &pools[precisionOf[T]()][bits.Len(uint(n))] }
+
+func newBuffer[T kernel.Float](n int) *buffer[T] {
+	if used, _ := poolOf[T](n).Get().(*[]T); used != nil && cap(*used) >= n {
+		clear((*used)[:n])
+		return &buffer[T]{(*used)[:n]}
+	}
+	data := kernel.Aligned[T](n)
+	preferHugePages(data)
+	return &buffer[T]{data}
+}
 
 // open returns the start of b as a matrix, if b is ours and holds one.
 func open[T kernel.Float](b backend.Buffer, rows, cols int) (kernel.Block[T], bool) {
@@ -30,9 +57,9 @@ func (*Device) Alloc(p backend.Precision, n int) (_ backend.Buffer, err error) {
 	defer contain(&err) // a length beyond the address space
 	switch p {
 	case backend.Float64:
-		return &buffer[float64]{kernel.Aligned[float64](n)}, nil
+		return newBuffer[float64](n), nil
 	case backend.Float32:
-		return &buffer[float32]{kernel.Aligned[float32](n)}, nil
+		return newBuffer[float32](n), nil
 	}
 	return nil, errPrecision
 }

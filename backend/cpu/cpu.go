@@ -2,7 +2,15 @@
 //
 // It uses AVX-512 or AVX2 where the processor has them, and plain Go elsewhere
 // or under the build tag purego. They differ by rounding. The number of threads
-// never changes a bit of a result, nor does the batch or the length of a Run.
+// never changes a bit of a result, nor does anything that ran before.
+//
+// A long Run of up to three sequences goes in parallel over time if the program
+// has an input and a product on a cycle, and is seen to forget its start. Where
+// two stretches join, their states are checked to agree within 32 roundings of
+// the largest value (7e-15 of it in float64), and within 1024 roundings of the
+// largest that each value has been seen to take. Otherwise the later stretch is
+// run again. In such a Run, and no other, the batch and the length may change
+// the last bits of a result. The inputs of later steps never do.
 //
 // The device stores a matrix as dense or sparse, whichever is faster. A NaN or
 // an infinity in the operand of a product may therefore reach values of the
@@ -49,9 +57,9 @@ func New(opts ...Option) *Device {
 // Name returns "cpu".
 func (*Device) Name() string { return "cpu" }
 
-// ChunkBytes implements [backend.Device]. A chunk fits a last-level cache, and
-// has enough rows of a large reservoir to repay a pass over its Gram matrix.
-func (*Device) ChunkBytes() int { return 8 << 20 }
+// ChunkBytes implements [backend.Device]. A chunk has enough steps of a large
+// reservoir to run in parallel over time.
+func (*Device) ChunkBytes() int { return 128 << 20 }
 
 // Costs are in multiplications of a dense matrix by a vector, of which a core
 // does about ten in a nanosecond.

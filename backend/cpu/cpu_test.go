@@ -56,6 +56,41 @@ func TestGatherOfRuns(t *testing.T) {
 	c.Check(t, New(), backend.Float64)
 }
 
+// Two delays of one delay have their own pasts, though one shares its ring.
+func TestChainsOfDelays(t *testing.T) {
+	for _, steps := range []int{1, 4, 23} {
+		c := backendtest.NewCase(1, steps, 2).Reservoir(3, 1, false)
+		first := backend.Value(len(c.Program.Ops))
+		for i, x := range []backend.Value{0, first, first + 1, first + 1, first + 2, first + 3, 1} {
+			lag, past := 1+i%3, make([]float64, (1+i%3)*2*3)
+			for k := range past {
+				past[k] = float64(100*i + k)
+			}
+			tap := c.Program.Append(backend.Op{Code: backend.Delay, Width: 3, Args: []backend.Value{x}, Index: len(c.State), Lag: lag})
+			c.State, c.Program.Outputs = append(c.State, past), append(c.Program.Outputs, tap)
+		}
+		if rings := newPlan(&c.Program).rings; rings != 3 {
+			t.Errorf("%d rings, want 3", rings)
+		}
+		for _, c.Program.Reverse = range []bool{false, true} {
+			c.Check(t, New(), backend.Float64)
+		}
+	}
+}
+
+func TestReusedBuffersAreZero(t *testing.T) {
+	d := New()
+	for _, n := range []int{leastPooled + 9, leastPooled + 5, leastPooled + 9, leastPooled + 20} {
+		b := must(d.Alloc(backend.Float64, n))
+		if !slices.Equal(download(b), make([]float64, n)) {
+			t.Errorf("a new buffer is not %d zeros", n)
+		}
+		must(0, d.Upload(b, slices.Repeat([]float64{1}, n)))
+		b.Free()
+		b.Free()
+	}
+}
+
 func TestRowsOfWeightZero(t *testing.T) {
 	d, nan := New(), math.NaN()
 	x, g := must(d.Alloc(backend.Float64, 5)), must(d.Alloc(backend.Float64, 1))

@@ -16,12 +16,14 @@ func combine[T kernel.Float](set *kernel.Set[T], in *instruction, views []kernel
 	}
 	for r := range rows {
 		y, x, z := ys.Data[r*ys.Stride+lo:][:n], xs.Data[r*xs.Stride+lo:][:n], zs.Data[r*zs.Stride+lo:][:n]
-		switch in.Code {
-		case backend.Add:
+		switch {
+		case in.Code == backend.Add:
 			set.Mix(y, T(in.factors[0]), x, T(in.factors[1]), z)
-		case backend.Mul:
+		case in.Code == backend.Mul:
 			set.Mul(y, x, z)
-		case backend.Scale:
+		case in.Code == backend.Scale && in.Factor == 1:
+			copy(y, x)
+		case in.Code == backend.Scale:
 			set.Scale(y, T(in.Factor), x)
 		default:
 			apply(set, &in.Op, y, x)
@@ -66,26 +68,43 @@ func power(f backend.Func, x, e float64) float64 {
 
 // rearrange computes a Concat, a Scatter or a Gather.
 func rearrange[T kernel.Float](in *instruction, views []kernel.Block[T]) {
-	for r := range views[in.dst].Rows {
-		y, x := views[in.dst].Row(r), views[in.Args[0]].Row(r)
-		switch {
-		case in.Code == backend.Concat:
-			for _, v := range in.Args {
-				y = y[copy(y, views[v].Row(r)):]
-			}
-		case in.Code == backend.Scatter:
+	ys, xs := &views[in.dst], &views[in.Args[0]]
+	switch {
+	case in.Code == backend.Concat:
+		to := 0
+		for _, v := range in.Args {
+			copyColumns(ys, &views[v], span{0, to, views[v].Cols})
+			to += views[v].Cols
+		}
+	case in.spans != nil:
+		for _, s := range in.spans {
+			copyColumns(ys, xs, s)
+		}
+	case in.Code == backend.Scatter:
+		for r := range ys.Rows {
+			y, x := ys.Row(r), xs.Row(r)
 			clear(y)
 			for i, j := range in.Columns {
 				y[j] += x[i]
 			}
-		case in.spans != nil:
-			for _, s := range in.spans {
-				copy(y[s.to:], x[s.from:][:s.n])
-			}
-		default:
+		}
+	default:
+		for r := range ys.Rows {
+			y, x := ys.Row(r), xs.Row(r)
 			for i, j := range in.Columns {
 				y[i] = x[j]
 			}
 		}
+	}
+}
+
+func copyColumns[T kernel.Float](y, x *kernel.Block[T], s span) {
+	for range y.Rows {
+		if s.n == 1 {
+			y.Data[s.to] = x.Data[s.from]
+		} else {
+			copy(y.Data[s.to:], x.Data[s.from:][:s.n])
+		}
+		s.to, s.from = s.to+y.Stride, s.from+x.Stride
 	}
 }

@@ -9,8 +9,14 @@ import (
 // A plan is a program as instructions on places in memory.
 type plan struct {
 	places []place // the first are the homes of the ops, by Value
-	stages []stage
-	stores []store
+	moving []int   // the places that are elsewhere at each step
+	delays []int   // the places of kind past
+	stores []store // the first are the rings
+	rings  int
+
+	instructions []instruction
+	stages       []stage
+	levels       []level
 }
 
 // A place holds one value for each row of a block.
@@ -19,6 +25,8 @@ type place struct {
 	width int
 	slot  int // of the Call
 	store int // of the plan
+	age   int // steps since its row of a ring was written
+	lag   int // steps in State[slot]
 }
 
 type kind uint8
@@ -28,13 +36,14 @@ const (
 	input                 // this step's rows of Inputs[slot]
 	output                // this step's rows of Outputs[slot]
 	vector                // Weights[slot], the same for every row
-	past                  // the oldest step in the ring of State[slot]
-	future                // the step of that ring which is being written
+	past                  // the oldest step of State[slot], in a ring
+	future                // the step of a ring that is being written
 	unused                // of an op that another has absorbed
 )
 
 // A store is scratch memory. A Delay has a ring of Lag+1 steps, so that the
-// step being written is never one that is read.
+// step being written is never one that is read. A Delay of that Delay lengthens
+// the ring, so that a chain of taps copies nothing.
 type store struct{ width, steps int }
 
 // An instruction computes the place dst.
@@ -47,14 +56,6 @@ type instruction struct {
 
 // A span is a run of consecutive columns.
 type span struct{ from, to, n int }
-
-// A stage is a run of instructions of one width. If it is divisible, any range
-// of columns can go through all of them without the other columns.
-type stage struct {
-	instructions []instruction
-	width        int
-	divisible    bool
-}
 
 func newPlan(prog *backend.Program) *plan {
 	p := &plan{places: make([]place, len(prog.Ops))}
@@ -85,13 +86,19 @@ func newPlan(prog *backend.Program) *plan {
 	}
 	for i, in := range list {
 		if computed(in.Code) && p.places[i].kind != unused {
-			p.add(in)
+			p.instructions = append(p.instructions, in)
 		}
 		for _, dst := range copies[i] {
 			same := backend.Op{Code: backend.Scale, Width: in.Width, Args: []backend.Value{backend.Value(i)}, Factor: 1}
-			p.add(instruction{Op: same, dst: dst})
+			p.instructions = append(p.instructions, instruction{Op: same, dst: dst})
 		}
 	}
+	for v, at := range p.places {
+		if at.kind == input || at.kind == output || at.kind == past || at.kind == future {
+			p.moving = append(p.moving, v)
+		}
+	}
+	p.arrange()
 	p.shareStores()
 	return p
 }
@@ -115,12 +122,18 @@ func (p *plan) assignHomes(prog *backend.Program) [][]int {
 		case backend.Vector:
 			home.kind = vector
 		case backend.Delay:
-			home.kind, home.store = past, len(p.stores)
-			p.stores = append(p.stores, store{op.Width, op.Lag + 1})
+			home.kind, home.store, home.age, home.lag = past, len(p.stores), op.Lag, op.Lag
+			if x := p.places[op.Args[0]]; x.kind == past && x.age == p.stores[x.store].steps-1 {
+				home.store, home.age = x.store, x.age+op.Lag
+			} else {
+				p.stores = append(p.stores, store{width: op.Width})
+			}
+			p.stores[home.store].steps, p.delays = home.age+1, append(p.delays, i)
 		default:
 		}
 		p.places[i] = home
 	}
+	p.rings = len(p.stores)
 	copies := make([][]int, len(prog.Ops))
 	deliver := func(v backend.Value, to place) {
 		if p.places[v].kind == temporary {
@@ -130,73 +143,15 @@ func (p *plan) assignHomes(prog *backend.Program) [][]int {
 		copies[v] = append(copies[v], len(p.places))
 		p.places = append(p.places, to)
 	}
-	for i, op := range prog.Ops {
-		if op.Code == backend.Delay {
-			to := p.places[i]
-			to.kind = future
-			deliver(op.Args[0], to)
+	for _, v := range p.delays {
+		if d := p.places[v]; d.age == d.lag {
+			deliver(prog.Ops[v].Args[0], place{kind: future, width: d.width, store: d.store})
 		}
 	}
 	for i, v := range prog.Outputs {
 		deliver(v, place{kind: output, width: prog.Width(v), slot: i})
 	}
 	return copies
-}
-
-// add appends an instruction to the last stage, or starts a new one.
-func (p *plan) add(in instruction) {
-	divisible := elementwise(in.Code) || in.Code == backend.Product
-	if n := len(p.stages); n > 0 && divisible {
-		last := &p.stages[n-1]
-		// A product reads all columns of its operand, so an earlier stage must finish it.
-		waits := in.Code == backend.Product &&
-			slices.ContainsFunc(last.instructions, func(other instruction) bool { return other.dst == int(in.Args[0]) })
-		if last.divisible && last.width == in.Width && !waits {
-			last.instructions = append(last.instructions, in)
-			return
-		}
-	}
-	p.stages = append(p.stages, stage{[]instruction{in}, in.Width, divisible})
-}
-
-// shareStores gives a store to each temporary, reusing those whose values are
-// dead, so that a step touches little cache.
-func (p *plan) shareStores() {
-	// Instruction i writes at time i. An elementwise one may overwrite its own
-	// operand. Any other operand lives until all columns of its stage are done.
-	dies := make([]int, len(p.places))
-	now := 0
-	for _, s := range p.stages {
-		end := now + len(s.instructions)
-		for _, in := range s.instructions {
-			until := end
-			if elementwise(in.Code) {
-				until = now
-			}
-			for _, v := range in.Args {
-				dies[v] = max(dies[v], until)
-			}
-			now++
-		}
-	}
-	var free []int // for each store after the rings, the time from which it is free
-	rings := len(p.stores)
-	now = 0
-	for _, s := range p.stages {
-		for _, in := range s.instructions {
-			if home := &p.places[in.dst]; home.kind == temporary {
-				k := 0
-				for k < len(free) && (free[k] > now || p.stores[rings+k].width != home.width) {
-					k++
-				}
-				if k == len(free) {
-					free, p.stores = append(free, 0), append(p.stores, store{home.width, 1})
-				}
-				home.store, free[k] = rings+k, dies[in.dst]
-			}
-			now++
-		}
-	}
 }
 
 // spansOf returns the runs in columns, or nil if they are too short to repay a

@@ -84,6 +84,7 @@ func TestThreadsKeepTheBits(t *testing.T) {
 		{"a small batch", reservoir(10, 3, 400, 0.1), false, true},
 		{"a large batch", reservoir(4, 53, 150, 0.1), true, false},
 		{"two reservoirs", reservoir(20, 1, 200, 1).Reservoir(200, 1, false), false, true},
+		{"many small reservoirs", reservoir(40, 1, 90, 1).Reservoir(100, 1, true).Reservoir(110, 1, true).Reservoir(40, 1, true), false, true},
 		{"no memory", forgetful(reservoir(90, 3, 100, 0.1)), true, false},
 	} {
 		for _, p := range precisions {
@@ -97,23 +98,28 @@ func TestThreadsKeepTheBits(t *testing.T) {
 		}
 		exe, call := load(New(Threads(2)), backend.Float64, c.Case)
 		e := must(exe, exe.Run(t.Context(), call)).(*executable[float64])
-		blocks, parts := e.block < e.rows, slices.ContainsFunc(e.schedules, func(s schedule) bool { return s.parts > 1 })
+		blocks, parts := e.block < e.batch, slices.Max(e.parts) > 1
 		if blocks != c.blocks || parts != c.parts {
 			t.Errorf("%s: shared by blocks: %v, by columns: %v", c.name, blocks, parts)
 		}
 	}
 }
 
-// Threads may take the columns of a stage in any order, so no store that a
-// product reads may be written in the same stage.
-func TestColumnsAreIndependent(t *testing.T) {
+// Threads may take the stages of a level, and their columns, in any order. So
+// what one stage writes is nothing that another touches, nor the operand of a
+// product.
+func TestLevelsAreIndependent(t *testing.T) {
 	for seed := range uint64(2000) {
 		p := newPlan(&backendtest.RandomCase(seed).Program)
-		for _, s := range p.stages {
-			for _, reader := range s.instructions {
-				for _, writer := range s.instructions {
-					if from := p.places[reader.Args[0]]; !elementwise(reader.Code) && from == p.places[writer.dst] {
-						t.Fatalf("seed %d: a %v overwrites the operand of a %v", seed, writer.Code, reader.Code)
+		for _, l := range p.levels {
+			for _, s := range p.stages[l.first:l.end] {
+				for _, in := range p.instructions[s.first:s.end] {
+					for i := p.stages[l.first].first; i < p.stages[l.end-1].end; i++ {
+						written, apart := p.places[p.instructions[i].dst], i < s.first || i >= s.end
+						reads := slices.ContainsFunc(in.Args, func(v backend.Value) bool { return p.places[v] == written })
+						if reads && (apart || !elementwise(in.Code)) || apart && p.places[in.dst] == written {
+							t.Fatalf("seed %d: a %v overwrites what a %v uses", seed, p.instructions[i].Code, in.Code)
+						}
 					}
 				}
 			}
@@ -206,6 +212,10 @@ type spy struct {
 func (s spy) Mul(y, x kernel.Block[float64], lo, hi int, scratch []float64) {
 	s.report(s.Cost() / y.Cols * (hi - lo) * y.Rows)
 	s.Matrix.Mul(y, x, lo, hi, scratch)
+}
+
+func (s spy) MulVec(y, x []float64) {
+	s.Mul(kernel.NewBlock(1, len(y), y), kernel.NewBlock(1, len(x), x), 0, len(y), nil)
 }
 
 func watch(call backend.Call, report func(cost int)) {

@@ -8,9 +8,10 @@ import (
 type worker[T kernel.Float] struct {
 	views   []kernel.Block[T] // by place, for the step in progress
 	stores  []kernel.Block[T] // with a row for each step of a ring
+	heads   []int             // the row that each ring is writing
 	rows    int               // that the stores can hold
 	scratch []T
-	stage   int // that the team is sharing
+	level   int // that the team is sharing
 }
 
 // reserve grows the stores to hold a block.
@@ -24,109 +25,122 @@ func (w *worker[T]) reserve(p *plan, rows int) {
 		pitch := pieces(rows*s.width, line) * line
 		w.stores[i] = kernel.NewBlock(s.steps, pitch, kernel.Aligned[T](s.steps*pitch))
 	}
-	w.rows = rows
+	w.heads, w.rows = make([]int, p.rings, p.rings+line), rows // the spare room keeps other threads' data away
 }
 
-// runBlock takes the i-th block of rows through all steps.
+// aged returns the row of a ring that was written so many steps ago.
+func (w *worker[T]) aged(store, age int) []T {
+	ring, i := &w.stores[store], w.heads[store]-age
+	if i < 0 {
+		i += ring.Rows
+	}
+	return ring.Data[i*ring.Stride:]
+}
+
+// turn moves the rings on by a step.
+func (w *worker[T]) turn() {
+	for i := range w.heads {
+		if w.heads[i]++; w.heads[i] == w.stores[i].Rows {
+			w.heads[i] = 0
+		}
+	}
+}
+
+// runBlock takes the i-th block of the sweep through all its steps.
 func (e *executable[T]) runBlock(part, i int) {
-	w, first := &e.workers[part], i*e.block
-	rows := min(e.block, e.rows-first)
+	w, s, top := &e.workers[part], &e.sweep, i*e.block
+	rows := min(e.block, s.rows-top)
 	w.reserve(e.plan, e.block)
-	for v, p := range e.places {
-		view := kernel.Block[T]{Rows: rows, Cols: p.width, Stride: p.width}
+	for v := range e.places {
+		p, view := &e.places[v], &w.views[v]
+		view.Rows, view.Cols, view.Stride = rows, p.width, p.width
 		switch p.kind {
 		case temporary:
 			view.Data = w.stores[p.store].Data
 		case vector:
-			view.Data, view.Stride = e.data[v].from, 0
-		case past:
-			ring := w.stores[p.store]
-			for age := range ring.Rows - 1 {
-				copy(ring.Row(age), e.at(e.data[v].from, age, ring.Rows-1, first, p.width)[:rows*p.width])
-			}
+			view.Data, view.Stride = e.data[v], 0
+		case input, output:
+			view.Stride *= s.perRow
 		default:
 		}
-		w.views[v] = view
 	}
-	for t := range e.steps {
+	for d, v := range e.delays {
+		for p, i := &e.places[v], 0; i < p.lag; i++ {
+			copy(w.aged(p.store, p.age-i), e.recall(s.from.row(top), d, i, rows))
+		}
+	}
+	for t := range s.steps {
 		if e.ctx.Err() != nil {
 			return
 		}
-		e.advance(w, t, first)
-		for k := range e.stages {
-			if parts := e.schedules[k].parts; parts > 1 {
-				w.stage = k
-				e.team.Do(parts, e.stageTask)
-			} else {
-				e.runStage(w, w, k, 0, e.stages[k].width)
-			}
-		}
+		e.step(w, s.first+t*s.perStep+top*s.perRow)
 	}
-	for v, p := range e.places {
-		if p.kind == past {
-			ring := w.stores[p.store]
-			for age := range ring.Rows - 1 {
-				copy(e.at(e.data[v].to, age, ring.Rows-1, first, p.width)[:rows*p.width], ring.Row((e.steps+age)%ring.Rows))
-			}
+	for d, v := range e.delays {
+		for p, i := &e.places[v], 0; i < p.lag; i++ {
+			copy(e.recall(s.to.row(top), d, i, rows), w.aged(p.store, p.age-i))
 		}
 	}
 }
 
-// at returns a sequence or state of n steps from the given row of the step that
-// comes t-th in the order of the run.
-func (e *executable[T]) at(data []T, t, n, row, width int) []T {
-	if e.prog.Reverse {
-		t = n - 1 - t
-	}
-	return data[(t*e.rows+row)*width:]
-}
-
-// advance points the views that move at step t.
-func (e *executable[T]) advance(w *worker[T], t, first int) {
-	for v := range e.places {
-		switch p := &e.places[v]; p.kind {
-		case input:
-			w.views[v].Data = e.at(e.data[v].from, t, e.steps, first, p.width)
-		case output:
-			w.views[v].Data = e.at(e.data[v].to, t, e.steps, first, p.width)
-		case past:
-			ring := &w.stores[p.store]
-			w.views[v].Data = ring.Row(t % ring.Rows)
-		case future:
-			ring := &w.stores[p.store]
-			w.views[v].Data = ring.Row((t + ring.Rows - 1) % ring.Rows)
-		default:
+// step computes the block that starts at the given row of the inputs and outputs.
+func (e *executable[T]) step(w *worker[T], row int) {
+	for _, v := range e.moving {
+		if p := &e.places[v]; p.kind == input || p.kind == output {
+			w.views[v].Data = e.data[v][row*p.width:]
+		} else {
+			w.views[v].Data = w.aged(p.store, p.age)
 		}
 	}
+	for i, l := range e.levels {
+		if e.parts[i] > 1 {
+			w.level = i
+			e.team.Do(e.parts[i], e.levelTask)
+			continue
+		}
+		for k := l.first; k < l.end; k++ {
+			e.runStage(w.views, w, k, 0, e.stages[k].width)
+		}
+	}
+	w.turn()
 }
 
-// runPart computes one thread's columns of the stage that worker 0 is at.
+// runPart computes one thread's share of the level that worker 0 is at. The
+// stages lie end to end, and are cut into parts of equal cost.
 func (e *executable[T]) runPart(part int) {
 	owner := &e.workers[0]
-	width, parts := e.stages[owner.stage].width, e.schedules[owner.stage].parts
-	grains := pieces(width, kernel.Grain)
-	edge := func(part int) int { return min(width, part*grains/parts*kernel.Grain) }
-	e.runStage(owner, &e.workers[part], owner.stage, edge(part), edge(part+1))
+	l, parts := e.levels[owner.level], e.parts[owner.level]
+	total := e.cost(l)
+	from, to := part*total/parts, (part+1)*total/parts
+	for k := l.first; k < l.end && to > 0; k++ {
+		s, cost := e.stages[k], e.costs[k]
+		if lo, hi := s.edge(float64(from)/float64(cost)), s.edge(float64(to)/float64(cost)); lo < hi {
+			e.runStage(owner.views, &e.workers[part], k, lo, hi)
+		}
+		from, to = from-cost, to-cost
+	}
 }
 
-// runStage computes columns lo to hi−1 of stage k on the views of owner, with
-// the scratch of w.
-func (e *executable[T]) runStage(owner, w *worker[T], k, lo, hi int) {
+// runStage computes columns lo to hi−1 of stage k, with the scratch of w.
+func (e *executable[T]) runStage(views []kernel.Block[T], w *worker[T], k, lo, hi int) {
 	if e.block > 1 && len(w.scratch) < e.scratch {
 		w.scratch = kernel.Aligned[T](e.scratch)
 	}
-	list, matrices := e.stages[k].instructions, e.matrices[k]
+	s := &e.stages[k]
 	for {
-		end := min(hi, lo+e.schedules[k].stride)
-		for i := range list {
-			in := &list[i]
-			switch {
-			case matrices[i] != nil:
-				matrices[i].Mul(owner.views[in.dst], owner.views[in.Args[0]], lo, end, w.scratch)
-			case e.stages[k].divisible:
-				combine(e.kernels, in, owner.views, lo, end)
+		end := min(hi, lo+e.strides[k])
+		for i := s.first; i < s.end; i++ {
+			switch in, m := &e.instructions[i], e.layouts[i]; {
+			case m != nil:
+				y, x := &views[in.dst], &views[in.Args[0]]
+				if y.Rows == 1 && end-lo == s.width {
+					m.MulVec(y.Data[:y.Cols], x.Data[:x.Cols])
+				} else {
+					m.Mul(*y, *x, lo, end, w.scratch)
+				}
+			case s.divisible:
+				combine(e.kernels, in, views, lo, end)
 			default:
-				rearrange(in, owner.views)
+				rearrange(in, views)
 			}
 		}
 		if lo = end; lo == hi || e.ctx.Err() != nil {
