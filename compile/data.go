@@ -66,7 +66,15 @@ func (s sequence) weighted(washout int) (n int) {
 
 func (s sequence) names() []string { return slices.Sorted(maps.Keys(s.tracks)) }
 
-func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
+// alike reports whether two sequences can step together.
+func (s sequence) alike(other sequence) bool {
+	return s.rows == other.rows && slices.Equal(s.names(), other.names())
+}
+
+func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
+
+// firstNonFinite returns an index, or −1.
+func firstNonFinite(row []float64) int { return span{}.firstOutside(row) }
 
 // checkMatrix returns the number of rows of x, of which it checks up to limit.
 func checkMatrix(x mat.Matrix, width, limit int) (int, error) {
@@ -79,7 +87,7 @@ func checkMatrix(x mat.Matrix, width, limit int) (int, error) {
 	}
 	row := make([]float64, cols)
 	for i := range min(rows, limit) {
-		if j := slices.IndexFunc(readRow(row, i, x), func(v float64) bool { return !finite(v) }); j >= 0 {
+		if j := firstNonFinite(readRow(row, i, x)); j >= 0 {
 			return 0, fmt.Errorf("row %d, column %d is %v", i, j, row[j])
 		}
 	}
@@ -126,19 +134,6 @@ func (m *Model) inputs(data Data) (s sequence, err error) {
 		}
 	}
 	return s, nil
-}
-
-// withTruth adds the true values of the readouts that feed a given input after
-// one step: they are that input's next row.
-func (m *Model) withTruth(s sequence) sequence {
-	truth := s
-	truth.tracks = maps.Clone(s.tracks)
-	for _, e := range slices.Backward(m.graph.Feedback()) {
-		if t, given := s.tracks[e.To]; given && e.Delay == 1 && slices.Contains(m.graph.Readouts(), e.From) {
-			truth.tracks[e.From] = track{t.data, t.offset + 1}
-		}
-	}
-	return truth
 }
 
 // Bounds on the sequences that step together, and on the numbers in their states.

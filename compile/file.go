@@ -24,7 +24,6 @@ const (
 	rowStartPart = ":row_start"
 	scalingPart  = ":scaling"
 	rangePart    = ":range"
-	lastPart     = ":last"
 	memoryPart   = ":memory:"
 )
 
@@ -73,14 +72,7 @@ func (m *Model) Encode(w io.Writer) error {
 			put(c, owner+memoryPart+name, w.Values, w.Rows, w.Cols)
 		}
 	}
-	if m.Fitted() {
-		for _, slot := range lower.Slots(m.graph) {
-			put(c, slot.Key, m.end.state[slot.Key], slot.Lag, slot.Width)
-		}
-		for name, row := range m.end.row {
-			put(c, name+lastPart, row, len(row))
-		}
-	}
+	m.putEnd(c)
 	return c.write(w)
 }
 
@@ -163,6 +155,7 @@ func Decode(r io.Reader, kinds []node.Kind, opts ...Option) (*Model, error) {
 	if a.Fitted {
 		m.takeFit(c)
 	}
+	m.takeEnd(c)
 	if len(c.tensors) > 0 {
 		c.fail(fmt.Errorf("tensor %q belongs to no node", slices.Min(slices.Collect(maps.Keys(c.tensors)))))
 	}
@@ -175,7 +168,6 @@ func Decode(r io.Reader, kinds []node.Kind, opts ...Option) (*Model, error) {
 // takeFit reads what a fit adds to a model, beside parameters.
 func (m *Model) takeFit(c *container) {
 	m.scalers, m.ranges = map[string]scaler{}, map[string]span{}
-	m.end = &ending{state: map[string][]float64{}, row: map[string][]float64{}}
 	for _, name := range slices.Concat(m.inputNames(), m.graph.Readouts()) {
 		if c.has(name + scalingPart) {
 			for v := range slices.Chunk(take[float64](c, name+scalingPart, m.graph.Width(name), 3), 3) {
@@ -186,15 +178,9 @@ func (m *Model) takeFit(c *container) {
 	m.memory = map[string]map[string]*backend.Matrix{}
 	for _, name := range m.graph.Readouts() {
 		m.memory[name] = takeMatrices(c, name+memoryPart)
-		r := take[float64](c, name+rangePart, 2, m.graph.Width(name))
-		m.ranges[name] = span{r[:len(r)/2], r[len(r)/2:]}
-	}
-	for _, slot := range lower.Slots(m.graph) {
-		m.end.state[slot.Key] = take[float64](c, slot.Key, slot.Lag, slot.Width)
-	}
-	for _, in := range m.graph.Inputs() {
-		if c.has(in.Name+lastPart) || m.graph.NeedsData(in.Name) {
-			m.end.row[in.Name] = take[float64](c, in.Name+lastPart, in.Width)
+		if c.has(name + rangePart) {
+			r := take[float64](c, name+rangePart, 2, m.graph.Width(name))
+			m.ranges[name] = span{r[:len(r)/2], r[len(r)/2:]}
 		}
 	}
 }

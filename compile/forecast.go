@@ -5,19 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/echodag/echodag/compile/lower"
 	"github.com/echodag/echodag/internal/safely"
 )
 
 // A Start is what one forecast knows. T is the last sample of its history.
 type Start struct {
 	// History has the inputs up to sample T, and is replayed from the zero
-	// state. If it is nil, the forecast continues the training data.
+	// state. If it is nil, the forecast continues from [Model.End], or
+	// from the last sequence of several.
 	History Data
 
 	// Future has the inputs that no feedback edge feeds, from sample T+1 on.
@@ -58,45 +57,17 @@ func (m *Model) ForecastBatch(ctx context.Context, horizon int, starts ...Start)
 	if err := m.checkForecast(horizon, len(starts)); err != nil {
 		return nil, err
 	}
-	pasts, futures := make([]sequence, len(starts)), make([]sequence, len(starts))
+	checked := make([]start, len(starts))
 	for i, s := range starts {
 		var err error
-		if pasts[i], err = m.past(s.History); err == nil {
-			futures[i], err = m.future(s.Future, horizon-1)
+		if checked[i], err = m.startOf(s.History); err == nil {
+			checked[i].future, err = m.future(s.Future, horizon, horizon-1)
 		}
 		if err != nil {
 			return nil, numbered("start", i, len(starts), err)
 		}
 	}
-	var results []Results
-	var diverged []error
-	for from, to := range m.batches(len(starts), func(i, j int) bool {
-		return pasts[i].rows == pasts[j].rows && slices.Equal(pasts[i].names(), pasts[j].names()) &&
-			(starts[i].History == nil) == (starts[j].History == nil)
-	}) {
-		f := &forecast{Model: m, horizon: horizon, state: lower.State{}, failures: make([]*DivergenceError, to-from)}
-		if err := f.run(ctx, pasts[from:to], futures[from:to], starts[from].History == nil); err != nil {
-			return nil, err
-		}
-		for i, failure := range f.failures {
-			maps.DeleteFunc(f.results[i], func(name string, _ *mat.Dense) bool { return !slices.Contains(m.graph.Outputs(), name) })
-			if failure != nil {
-				failure.Sequence = from + i
-				f.results[i].truncate(failure.Step)
-				diverged = append(diverged, failure)
-			}
-		}
-		results = append(results, f.results...)
-	}
-	return results, errors.Join(diverged...)
-}
-
-func (r Results) truncate(rows int) {
-	for name, out := range r {
-		if r[name] = new(mat.Dense); rows > 0 {
-			r[name].CloneFrom(out.Slice(0, rows, 0, out.RawMatrix().Cols))
-		}
-	}
+	return m.forecast(ctx, horizon, checked, nil)
 }
 
 func (m *Model) checkForecast(horizon, starts int) error {
@@ -113,29 +84,37 @@ func (m *Model) checkForecast(horizon, starts int) error {
 	return cmp.Or(m.checkRoom(m.watched(), horizon, starts), m.checkFitted())
 }
 
-// past returns the history or, for none, the last row of the training data.
-func (m *Model) past(history Data) (sequence, error) {
-	if history != nil {
+// startOf returns the start after a history or, for none, at the model's end.
+func (m *Model) startOf(history Data) (start, error) {
+	switch {
+	case history != nil:
 		s, err := m.inputs(history)
 		if err == nil && s.rows == 0 {
 			err = errors.New("it has no data")
 		}
 		if err != nil {
-			return s, fmt.Errorf("history: %w", err)
+			return start{}, fmt.Errorf("history: %w", err)
 		}
-		return s, nil
+		return start{past: s}, nil
+	case m.end == nil:
+		return start{}, cmp.Or(m.unfittedNode(), errors.New("the model is not fitted, so it has no data to continue; give a history"))
+	case m.end.stream != nil:
+		return startAfter(m.end.stream[len(m.end.stream)-1])
 	}
-	if !m.Fitted() {
-		return sequence{}, cmp.Or(m.unfittedNode(), errors.New("the model is not fitted, so it has no data to continue; give a history"))
-	}
-	s := sequence{rows: 1, tracks: map[string]track{}}
-	for name, row := range m.end.row {
-		s.tracks[name] = track{data: mat.NewDense(1, len(row), row)}
-	}
-	return s, nil
+	return start{state: m.beforeEnd(), past: m.end.lastRow()}, nil
 }
 
-func (m *Model) future(data Data, rows int) (sequence, error) {
+var errNothingRead = errors.New("no row has been read, so there is nothing to continue")
+
+func startAfter(s State) (start, error) {
+	if len(s.Outputs) == 0 {
+		return start{}, errNothingRead
+	}
+	return start{state: s}, nil
+}
+
+// future checks that the drivers have as many rows as a horizon needs.
+func (m *Model) future(data Data, horizon, rows int) (sequence, error) {
 	s, drivers := sequence{rows: rows, tracks: map[string]track{}}, m.graph.Drivers()
 	for name := range data {
 		if !slices.Contains(drivers, name) {
@@ -147,11 +126,11 @@ func (m *Model) future(data Data, rows int) (sequence, error) {
 			break
 		}
 		if data[name] == nil {
-			return s, fmt.Errorf("input %q is a driver, and a horizon of %d needs %d future rows of it", name, rows+1, rows)
+			return s, fmt.Errorf("input %q is a driver, and a horizon of %d needs %d future rows of it", name, horizon, rows)
 		}
 		n, err := checkMatrix(data[name], m.graph.Width(name), rows)
 		if err == nil && n < rows {
-			err = fmt.Errorf("a horizon of %d needs %d rows, not %d", rows+1, rows, n)
+			err = fmt.Errorf("a horizon of %d needs %d rows, not %d", horizon, rows, n)
 		}
 		if err != nil {
 			return s, fmt.Errorf("future of input %q: %w", name, err)

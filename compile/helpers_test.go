@@ -2,6 +2,7 @@ package compile_test
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/echodag/echodag/ops"
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/reservoir"
+	"github.com/echodag/echodag/reservoir/weights"
 )
 
 var (
@@ -79,3 +81,7 @@ func wantError(t *testing.T, err error, want string) {
 }
 
 func second[T any](_ T, err error) error { return err }
+
+func ones(units int) weights.Init {
+	return weights.Matrix(column(slices.Repeat([]float64{1}, units)...))
+}

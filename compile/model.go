@@ -32,14 +32,8 @@ type Model struct {
 	ranges  map[string]span   // of each readout's targets
 	reports map[string]node.Report
 	memory  map[string]map[string]*backend.Matrix // of each online readout
-	end     *ending
-}
 
-// An ending is where the training data stopped, and so where a forecast starts
-// by default.
-type ending struct {
-	state map[string][]float64 // before the last row, by lower.Slot key
-	row   map[string][]float64 // the last row, by input
+	end *ending
 }
 
 // Graph draws the weights of g and returns its model. Wiring g further does
@@ -144,7 +138,7 @@ func (m *Model) Graph() *graph.Graph { return m.graph.Clone() }
 func (m *Model) Precision() backend.Precision { return m.precision }
 
 // Fitted reports whether the model comes from a fit.
-func (m *Model) Fitted() bool { return m.end != nil }
+func (m *Model) Fitted() bool { return m.ranges != nil }
 
 // Reports returns how each node that learns was fitted, by its name.
 func (m *Model) Reports() map[string]node.Report {

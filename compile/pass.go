@@ -132,7 +132,9 @@ func (p *pass) collect(results []Results, row int, c chunk) error {
 func (m *Model) newResults(names []string, rows int) Results {
 	r := Results{}
 	for _, name := range names {
-		r[name] = mat.NewDense(rows, m.graph.Width(name), nil)
+		if r[name] = new(mat.Dense); rows > 0 {
+			r[name].ReuseAs(rows, m.graph.Width(name))
+		}
 	}
 	return r
 }

@@ -2,96 +2,154 @@ package compile
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/compile/lower"
 )
 
-// A forecast is the closed loop of one batch.
-type forecast struct {
+// A start is a checked [Start]. Prediction 0 is the output on reading the last
+// row of past from state or, if past has no rows, the outputs in state.
+type start struct {
+	state        State
+	past, future sequence
+}
+
+// forecast returns the outputs from each start. Unless ends is nil, it puts the
+// memory after the last step there.
+func (m *Model) forecast(ctx context.Context, horizon int, starts []start, ends []State) ([]Results, error) {
+	var results []Results
+	var diverged []error
+	for from, to := range m.batches(len(starts), func(i, j int) bool { return starts[i].past.alike(starts[j].past) }) {
+		r := &rollout{Model: m, horizon: horizon, state: lower.State{}, failures: make([]*DivergenceError, to-from)}
+		if ends != nil {
+			r.ends = ends[from:to]
+		}
+		if err := r.run(ctx, starts[from:to]); err != nil {
+			return nil, err
+		}
+		for i, failure := range r.failures {
+			maps.DeleteFunc(r.results[i], func(name string, _ *mat.Dense) bool { return !slices.Contains(m.graph.Outputs(), name) })
+			if failure != nil {
+				failure.Sequence = from + i
+				r.results[i].truncate(failure.Step)
+				diverged = append(diverged, m.forecastOrigin(ctx, failure, starts[from+i]))
+			}
+		}
+		results = append(results, r.results...)
+	}
+	return results, errors.Join(diverged...)
+}
+
+// forecastOrigin is [Model.origin] with the steps of a forecast. What began in
+// the history counts as step 0.
+func (m *Model) forecastOrigin(ctx context.Context, failure *DivergenceError, s start) *DivergenceError {
+	var stretches []stretch
+	last := s.past.rows - 1
+	if last >= 0 {
+		stretches = []stretch{{m.withTruth(s.past), 0, last}, {s.past, last, last + 1}}
+	}
+	found := m.origin(ctx, failure, s.state, append(stretches, stretch{s.future, 0, failure.Step})...)
+	if found != failure {
+		found.Step = max(0, found.Step-last)
+	}
+	return found
+}
+
+func (r Results) truncate(rows int) {
+	for name, out := range r {
+		n, width := out.Dims()
+		if n <= rows {
+			continue
+		}
+		if r[name] = new(mat.Dense); rows > 0 {
+			r[name].CloneFrom(out.Slice(0, rows, 0, width))
+		}
+	}
+}
+
+// A rollout is the closed loop of one batch.
+type rollout struct {
 	*Model
 	horizon  int
 	state    lower.State
+	ends     []State
 	results  []Results
 	failures []*DivergenceError
 }
 
-// run replays all but the last row of each past, unless it resumes from the
-// ending. The last row gives prediction 0 and puts it, not a true value, on
-// the feedback edges. The loop then closes.
-func (f *forecast) run(ctx context.Context, pasts, futures []sequence, resume bool) (err error) {
-	defer f.state.Free()
-	last := pasts[0].rows - 1
-	if resume {
-		err = f.restoreEnd(len(pasts))
-	} else {
-		taught := make([]sequence, len(pasts))
-		for i, s := range pasts {
-			taught[i] = f.withTruth(s)
-		}
-		err = f.replay(ctx, taught, last, f.state)
+func (r *rollout) run(ctx context.Context, starts []start) error {
+	defer r.state.Free()
+	var states []State
+	var pasts, futures []sequence
+	for _, s := range starts {
+		states, pasts, futures = append(states, s.state), append(pasts, s.past), append(futures, s.future)
+		r.results = append(r.results, r.newResults(r.watched(), r.horizon))
 	}
-	if err != nil {
+	err := r.upload(r.state, states)
+	if err == nil {
+		err = r.begin(ctx, states, pasts)
+	}
+	if err == nil {
+		err = r.predict(ctx, futures, 0, r.horizon-1, 1)
+	}
+	if err != nil || r.ends == nil {
 		return err
 	}
-	for range pasts {
-		f.results = append(f.results, f.newResults(f.watched(), f.horizon))
-	}
-	if err := f.predict(ctx, pasts, last, last+1, 0); err != nil {
-		return err
-	}
-	return f.predict(ctx, futures, 0, f.horizon-1, 1)
+	return r.download(r.ends, r.state)
 }
 
-// predict runs the steps [from, to) of a batch into the results from the given
-// row on, while any forecast is sound.
-func (f *forecast) predict(ctx context.Context, batch []sequence, from, to, row int) error {
-	if from == to || !slices.Contains(f.failures, nil) {
-		return nil
-	}
-	config := lower.Config{Given: batch[0].names(), Outputs: f.watched()}
-	if row+to-from < f.horizon {
-		config.Keep = f.slotKeys(config.Given, true)
-	}
-	p, err := f.newPass(config, Status{Task: "forecast", Done: row * len(batch), Total: f.horizon * len(batch)})
-	if err != nil {
-		return err
-	}
-	defer p.free()
-	limits := f.limits()
-	for c, err := range p.chunks(ctx, batch, from, to, f.state) {
-		if err == nil {
-			err = p.collect(f.results, row, c)
-		}
-		if err != nil {
+// begin makes prediction 0. It replays all but the last row of each past, so
+// that the last puts its prediction, not a true value, on the feedback edges.
+func (r *rollout) begin(ctx context.Context, states []State, pasts []sequence) error {
+	if last := pasts[0].rows - 1; last >= 0 {
+		if err := r.replay(ctx, r.allWithTruth(pasts), last, r.state); err != nil {
 			return err
 		}
-		for i, r := range f.results {
-			if f.failures[i] == nil {
-				f.failures[i] = firstOutside(r, p.outputs, limits, row, row+c.steps)
-			}
+		return r.predict(ctx, pasts, last, last+1, 0)
+	}
+	for i, s := range states {
+		for name, row := range s.Outputs {
+			r.results[i][name].SetRow(0, row)
 		}
-		if row += c.steps; !slices.Contains(f.failures, nil) {
-			break
-		}
+		r.failures[i] = firstOutside(r.results[i], r.graph.Outputs(), r.limits(), 0, 1)
 	}
 	return nil
 }
 
-// restoreEnd gives each sequence of the batch the state of the ending.
-func (f *forecast) restoreEnd(batch int) error {
-	for _, slot := range lower.Slots(f.graph) {
-		var all []float64
-		for step := range slices.Chunk(f.end.state[slot.Key], slot.Width) {
-			all = append(all, slices.Repeat(step, batch)...)
+// predict runs the steps [from, to) of a batch into the results from the given
+// row on, while any forecast is sound.
+func (r *rollout) predict(ctx context.Context, batch []sequence, from, to, row int) error {
+	if from == to || !slices.Contains(r.failures, nil) {
+		return nil
+	}
+	config := lower.Config{Given: batch[0].names(), Outputs: r.watched()}
+	if row+to-from < r.horizon || r.ends != nil {
+		config.Keep = r.slotKeys(config.Given, true)
+	}
+	p, err := r.newPass(config, Status{Task: "forecast", Done: row * len(batch), Total: r.horizon * len(batch)})
+	if err != nil {
+		return err
+	}
+	defer p.free()
+	limits := r.limits()
+	for c, err := range p.chunks(ctx, batch, from, to, r.state) {
+		if err == nil {
+			err = p.collect(r.results, row, c)
 		}
-		b, err := f.device.Alloc(f.precision, len(all))
 		if err != nil {
 			return err
 		}
-		f.state[slot.Key] = b
-		if err := f.device.Upload(b, all); err != nil {
-			return err
+		for i, results := range r.results {
+			if r.failures[i] == nil {
+				r.failures[i] = firstOutside(results, p.outputs, limits, row, row+c.steps)
+			}
+		}
+		if row += c.steps; !slices.Contains(r.failures, nil) {
+			break
 		}
 	}
 	return nil

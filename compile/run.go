@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/echodag/echodag/compile/lower"
-	"github.com/echodag/echodag/graph"
-	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/internal/safely"
 )
 
 // A NotFittedError says that a result needs a node that is yet to be fitted.
@@ -32,82 +32,147 @@ func (m *Model) Run(ctx context.Context, inputs Data) (Results, error) {
 	if err := cmp.Or(m.checkFitted(), m.checkRoom(m.graph.Outputs(), s.rows, 1)); err != nil {
 		return nil, err
 	}
-	s = m.withTruth(s)
-	config := lower.Config{Given: s.names(), Outputs: m.graph.Outputs()}
-	p, err := m.newPass(config, Status{Task: "run", Total: s.rows})
-	if err != nil {
-		return nil, err
-	}
-	defer p.free()
-	state, results := lower.State{}, m.newResults(p.outputs, s.rows)
+	state, results := lower.State{}, m.newResults(m.graph.Outputs(), s.rows)
 	defer state.Free()
-	for c, err := range p.chunks(ctx, []sequence{s}, 0, s.rows, state) {
-		if err == nil {
-			err = p.collect([]Results{results}, c.start, c)
+	if err := m.runRows(ctx, []sequence{m.withTruth(s)}, 0, s.rows, state, nil, []Results{results}); err != nil {
+		return nil, m.explain(ctx, err, []State{{}}, []sequence{s})
+	}
+	return results, nil
+}
+
+// RunFrom is [Model.Run] from a state that the caller holds. It leaves that
+// alone, and returns the state after the last row. Inputs with no rows give
+// outputs with no rows, and the same state.
+func (m *Model) RunFrom(ctx context.Context, from State, inputs Data) (Results, State, error) {
+	if err := m.checkState(from); err != nil {
+		return nil, State{}, err
+	}
+	states := []State{from.clone()}
+	results, err := m.runBatch(ctx, states, []Data{inputs})
+	if err != nil {
+		return nil, State{}, err
+	}
+	return results[0], states[0], nil
+}
+
+// runBatch runs sequences of any lengths, and moves their states on.
+func (m *Model) runBatch(ctx context.Context, states []State, batch []Data) ([]Results, error) {
+	seqs, rows := make([]sequence, len(batch)), 0
+	for i, data := range batch {
+		var err error
+		if !m.isEmpty(data) {
+			seqs[i], err = m.inputs(data)
 		}
 		if err != nil {
-			return nil, err
+			return nil, numbered("sequence", i, len(batch), err)
 		}
-		if found := firstOutside(results, p.outputs, nil, c.start, c.start+c.steps); found != nil {
-			return nil, m.blame(ctx, config, []sequence{s}, found)
+		seqs[i].number, rows = i, rows+seqs[i].rows
+	}
+	if err := cmp.Or(m.checkFitted(), m.checkRoom(m.graph.Outputs(), rows, 1)); err != nil {
+		return nil, err
+	}
+	results := make([]Results, len(seqs))
+	for i, s := range seqs {
+		results[i] = m.newResults(m.graph.Outputs(), s.rows)
+	}
+	for from, to := range m.batches(len(seqs), func(i, j int) bool { return seqs[i].alike(seqs[j]) }) {
+		if seqs[from].rows == 0 {
+			continue
+		}
+		if err := m.runAlike(ctx, states[from:to], seqs[from:to], results[from:to]); err != nil {
+			return nil, err
 		}
 	}
 	return results, nil
 }
 
-// checkFitted refuses a model whose scaling is yet to be learned. The lowering
-// refuses the unfitted nodes that a result needs.
-func (m *Model) checkFitted() error {
-	if m.Fitted() || m.graph.Scaling() == graph.Unscaled {
+// isEmpty reports whether data has no rows, and no name but those of inputs.
+func (m *Model) isEmpty(data Data) bool {
+	for name, x := range data {
+		if rows, _ := safely.Dims(x); rows > 0 || !slices.Contains(m.inputNames(), name) {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *Model) runAlike(ctx context.Context, states []State, seqs []sequence, results []Results) error {
+	rows, lessons := seqs[0].rows, m.lessons(seqs[0].names())
+	for i, s := range seqs {
+		for _, l := range lessons {
+			if states[i].Steps > 0 {
+				states[i].enqueue(l.edge, l.scaler, s.tracks[m.inputNames()[l.truth]].data, 1)
+			}
+		}
+	}
+	state := lower.State{}
+	defer state.Free()
+	if err := m.upload(state, states); err != nil {
+		return err
+	}
+	// The truth about the last row is not known yet.
+	known := 0
+	if len(lessons) > 0 {
+		known = rows - 1
+	}
+	all := m.slotKeys(nil, true)
+	err := m.runRows(ctx, m.allWithTruth(seqs), 0, known, state, all, results)
+	if err == nil {
+		err = m.runRows(ctx, seqs, known, rows, state, all, results)
+	}
+	if err != nil {
+		return m.explain(ctx, err, states, seqs)
+	}
+	for i := range states {
+		states[i].Outputs, states[i].Steps = m.outputsAt(results[i], rows-1), states[i].Steps+rows
+	}
+	return m.download(states, state)
+}
+
+// explain traces a divergence in a batch back to its origin.
+func (m *Model) explain(ctx context.Context, err error, states []State, seqs []sequence) error {
+	found, diverged := errors.AsType[*DivergenceError](err)
+	if !diverged {
+		return err
+	}
+	i := found.Sequence - seqs[0].number
+	return m.origin(ctx, found, states[i], stretch{m.withTruth(seqs[i]), 0, found.Step + 1})
+}
+
+// runRows runs the steps [from, to) of a batch into its results. It advances the
+// states that the outputs need, and those to keep.
+func (m *Model) runRows(ctx context.Context, batch []sequence, from, to int, state lower.State, keep []string, results []Results) error {
+	if from == to {
 		return nil
 	}
-	return cmp.Or(m.unfittedNode(),
-		fmt.Errorf(`scaling %q is learned by a fit; fit the model first, or set scaling to "off"`, m.graph.Scaling()))
-}
-
-// unfittedNode names the first node of an unfitted model that lacks a parameter.
-func (m *Model) unfittedNode() error {
-	for _, n := range m.graph.Sorted() {
-		if slices.ContainsFunc(n.Step.Params, func(p node.Param) bool { return p.Init == nil }) {
-			return &NotFittedError{Node: n.Name}
+	config := lower.Config{Given: batch[0].names(), Outputs: m.graph.Outputs(), Keep: keep}
+	p, err := m.newPass(config, Status{Task: "run", Done: from * len(batch), Total: batch[0].rows * len(batch)})
+	if err != nil {
+		return err
+	}
+	defer p.free()
+	for c, err := range p.chunks(ctx, batch, from, to, state) {
+		if err == nil {
+			err = p.collect(results, c.start, c)
 		}
-	}
-	return nil
-}
-
-// checkRoom refuses results of more than node.MaxValues numbers.
-func (m *Model) checkRoom(names []string, rows, sequences int) error {
-	width := 0
-	for _, name := range names {
-		width += m.graph.Width(name)
-	}
-	if err := node.CheckSize(rows, sequences*width); err != nil {
-		return fmt.Errorf("the results would be too large: %w", err)
-	}
-	return nil
-}
-
-// Lowered lists the ops of the Gorgonia graphs behind [Model.Run], given input
-// 0 and the inputs that need data, and behind the closed loop of
-// [Model.Forecast]. The second is empty if the graph has no feedback.
-func (m *Model) Lowered() (run, forecast string, err error) {
-	list := func(given []string) (string, error) {
-		p, err := m.newPass(lower.Config{Given: given, Outputs: m.graph.Outputs()}, Status{})
 		if err != nil {
-			return "", err
+			return err
 		}
-		defer p.free()
-		return p.machine.String(), nil
-	}
-	usual := sequence{tracks: map[string]track{}}
-	for _, name := range m.inputNames() {
-		if m.graph.NeedsData(name) || name == m.inputNames()[0] {
-			usual.tracks[name] = track{}
+		for i, r := range results {
+			if found := firstOutside(r, p.outputs, nil, c.start, c.start+c.steps); found != nil {
+				found.Sequence = batch[i].number
+				return found
+			}
 		}
 	}
-	run, err = list(m.withTruth(usual).names())
-	if err == nil && len(m.graph.Feedback()) > 0 {
-		forecast, err = list(m.graph.Drivers())
+	return nil
+}
+
+// outputsAt returns a copy of a row of the graph's outputs.
+func (m *Model) outputsAt(r Results, row int) map[string][]float64 {
+	outputs := map[string][]float64{}
+	for _, name := range m.graph.Outputs() {
+		outputs[name] = mat.Row(nil, row, r[name])
 	}
-	return run, forecast, err
+	return outputs
 }

@@ -62,6 +62,14 @@ func spanOf(rows iter.Seq[[]float64]) (s span) {
 	return s
 }
 
+// join widens s, in place, to cover another span, which may be empty.
+func (s span) join(other span) span {
+	for j := range other.low {
+		s.low[j], s.high[j] = min(s.low[j], other.low[j]), max(s.high[j], other.high[j])
+	}
+	return s
+}
+
 // learnScaler works in units of each column's half range, so that no sum or
 // square overflows, and a constant column has exactly no spread.
 func learnScaler(scaling graph.Scaling, rows iter.Seq[[]float64]) scaler {

@@ -49,3 +49,37 @@ func TestADelayLineKeepsTheScalingOfItsData(t *testing.T) {
 	check(t, err)
 	near(t, "what the nodes see", got["taps"], mat.NewDense(3, 3, []float64{-1, 0, 0, 1, -1, 0, -0.5, 1, -1}), 0)
 }
+
+func TestAReadoutLearnsTheIncrement(t *testing.T) {
+	// x ← x + (7 − x)/5, far from the origin in units of its spread.
+	relax := func(t float64) float64 { return 7 + math.Pow(0.8, t) }
+	for scaling := range graph.Unscaled + 1 {
+		g := graph.New(graph.Washout(0), graph.Scale(scaling))
+		u := g.Input("u", 1)
+		step := g.Add("step", readout.Ridge(1, readout.Alpha(0)), u)
+		g.Output(g.Add("next", ops.Add(), step, u), step)
+		model := reloaded(t, fitted(t, compiled(t, g), sample(0, 9, relax)))
+		got, err := model.ForecastBatch(t.Context(), 6, compile.Start{})
+		check(t, err)
+		near(t, scaling.String(), got[0]["next"], sample(9, 15, relax), 1e-13)
+		near(t, "the increment", got[0]["step"], sample(8, 14, func(t float64) float64 { return relax(t+1) - relax(t) }), 1e-13)
+	}
+}
+
+func TestRowWeightsCountAsRepeats(t *testing.T) {
+	fit := func(x, y *mat.Dense, weights ...float64) (*compile.Model, error) {
+		g := linear([]graph.Option{graph.Scale(graph.MinMax)})
+		return compiled(t, g).FitTargets(t.Context(), compile.Example{Inputs: compile.Data{"u": x}, Targets: compile.Data{"y": y}, Weights: weights})
+	}
+	got, err := fit(column(1, 2, 3, 4), column(5, 1e200, 4, 9), 1, 0, 2, 1)
+	check(t, err)
+	want, err := fit(column(1, 3, 3, 4), column(5, 4, 4, 9))
+	check(t, err)
+	near(t, "the weights", got.Param("y.weights"), want.Param("y.weights"), 1e-14)
+	near(t, "the intercept", got.Param("y.intercept"), want.Param("y.intercept"), 1e-14)
+
+	x := column(1, 2)
+	wantError(t, second(fit(x, x, 1)), "1 weights for 2 rows")
+	wantError(t, second(fit(x, x, 1, -1)), "the weight of row 1")
+	wantError(t, second(fit(x, x, 0, 0)), "no row after the washout has weight")
+}

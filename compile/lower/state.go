@@ -2,6 +2,7 @@ package lower
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/graph"
@@ -25,6 +26,9 @@ type Slot struct {
 	Key        string
 	Lag, Width int
 }
+
+// Owner returns the name of the node, or of the input that an edge feeds.
+func (s Slot) Owner() string { return s.Key[:strings.LastIndex(s.Key, ":")] }
 
 // Slots lists the memory of a graph: the nodes' states, then the queues of the
 // feedback edges.

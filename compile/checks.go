@@ -1,0 +1,42 @@
+package compile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/node"
+)
+
+// checkFitted refuses a model whose scaling is yet to be learned. The lowering
+// refuses the unfitted nodes that a result needs.
+func (m *Model) checkFitted() error {
+	if m.Fitted() || m.graph.Scaling() == graph.Unscaled {
+		return nil
+	}
+	return cmp.Or(m.unfittedNode(),
+		fmt.Errorf(`scaling %q is learned by a fit; fit the model first, or set scaling to "off"`, m.graph.Scaling()))
+}
+
+// unfittedNode names the first node of an unfitted model that lacks a parameter.
+func (m *Model) unfittedNode() error {
+	for _, n := range m.graph.Sorted() {
+		if slices.ContainsFunc(n.Step.Params, func(p node.Param) bool { return p.Init == nil }) {
+			return &NotFittedError{Node: n.Name}
+		}
+	}
+	return nil
+}
+
+// checkRoom refuses results of more than node.MaxValues numbers.
+func (m *Model) checkRoom(names []string, rows, sequences int) error {
+	width := 0
+	for _, name := range names {
+		width += m.graph.Width(name)
+	}
+	if err := node.CheckSize(rows, sequences*width); err != nil {
+		return fmt.Errorf("the results would be too large: %w", err)
+	}
+	return nil
+}
