@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/compile/lower"
+	"github.com/echodag/echodag/internal/container"
 	"github.com/echodag/echodag/internal/strictjson"
 )
 
@@ -81,15 +82,15 @@ type position struct {
 	Outputs bool `json:"outputs"`
 }
 
-func (m *Model) putEnd(c *container) {
+func (m *Model) putEnd(c *container.File) {
 	switch {
 	case m.end == nil:
 	case m.end.stream == nil:
 		for _, slot := range lower.Slots(m.graph) {
-			put(c, slot.Key, m.end.state[slot.Key], slot.Lag, slot.Width)
+			container.Put(c, slot.Key, m.end.state[slot.Key], slot.Lag, slot.Width)
 		}
 		for name, row := range m.end.row {
-			put(c, name+lastPart, row, len(row))
+			container.Put(c, name+lastPart, row, len(row))
 		}
 	default:
 		var positions []position
@@ -97,15 +98,15 @@ func (m *Model) putEnd(c *container) {
 			positions = append(positions, position{s.Steps, len(s.Outputs) > 0})
 		}
 		text, err := json.Marshal(positions)
-		c.fail(err)
-		c.meta[streamKey] = string(text)
+		c.Fail(err)
+		c.Meta[streamKey] = string(text)
 		putRows := func(part string, sizes map[string]int, of func(State) map[string][]float64) {
 			for name, size := range sizes {
 				values := make([]float64, len(positions)*size)
 				for i, s := range m.end.stream {
 					copy(values[i*size:], of(s)[name])
 				}
-				put(c, name+part, values, len(positions), size)
+				container.Put(c, name+part, values, len(positions), size)
 			}
 		}
 		putRows(streamPart, m.memorySizes(), func(s State) map[string][]float64 { return s.Memory })
@@ -113,8 +114,8 @@ func (m *Model) putEnd(c *container) {
 	}
 }
 
-func (m *Model) takeEnd(c *container) {
-	if text, ok := c.meta[streamKey]; ok {
+func (m *Model) takeEnd(c *container.File) {
+	if text, ok := c.Meta[streamKey]; ok {
 		m.end = &ending{stream: m.takeStream(c, text)}
 		return
 	}
@@ -123,25 +124,25 @@ func (m *Model) takeEnd(c *container) {
 	}
 	m.end = &ending{state: map[string][]float64{}, row: map[string][]float64{}}
 	for _, slot := range lower.Slots(m.graph) {
-		m.end.state[slot.Key] = take[float64](c, slot.Key, slot.Lag, slot.Width)
+		m.end.state[slot.Key] = container.Take[float64](c, slot.Key, slot.Lag, slot.Width)
 	}
 	for _, in := range m.graph.Inputs() {
-		if c.has(in.Name+lastPart) || m.graph.NeedsData(in.Name) {
-			m.end.row[in.Name] = take[float64](c, in.Name+lastPart, in.Width)
+		if c.Has(in.Name+lastPart) || m.graph.NeedsData(in.Name) {
+			m.end.row[in.Name] = container.Take[float64](c, in.Name+lastPart, in.Width)
 		}
 	}
 }
 
-func (m *Model) takeStream(c *container, text string) []State {
+func (m *Model) takeStream(c *container.File, text string) []State {
 	var positions []position
-	c.fail(strictjson.Unmarshal([]byte(text), &positions))
+	c.Fail(strictjson.Unmarshal([]byte(text), &positions))
 	if len(positions) == 0 {
-		c.fail(errors.New("its stream has no sequence"))
+		c.Fail(errors.New("its stream has no sequence"))
 	}
 	takeRows := func(part string, sizes map[string]int) []map[string][]float64 {
 		rows := make([]map[string][]float64, len(positions))
 		for name, size := range sizes {
-			values := take[float64](c, name+part, len(positions), size)
+			values := container.Take[float64](c, name+part, len(positions), size)
 			for i := range len(values) / size {
 				if rows[i] == nil {
 					rows[i] = map[string][]float64{}

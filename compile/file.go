@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/echodag/echodag/compile/lower"
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/atomicfile"
+	"github.com/echodag/echodag/internal/container"
 	"github.com/echodag/echodag/internal/strictjson"
 	"github.com/echodag/echodag/node"
 )
@@ -42,12 +42,12 @@ func (m *Model) Save(path string) error { return atomicfile.Write(path, m.Encode
 // scaling, and where the training data ended. Of the options, it holds the
 // precision.
 func (m *Model) Encode(w io.Writer) error {
-	c := newContainer()
+	c := container.New()
 	spec, err := m.graph.MarshalJSON()
-	c.fail(err)
+	c.Fail(err)
 	rest, err := json.Marshal(about{m.precision, m.Fitted(), m.columns, m.reports})
-	c.fail(err)
-	c.meta["graph"], c.meta["model"] = string(spec), string(rest)
+	c.Fail(err)
+	c.Meta["graph"], c.Meta["model"] = string(spec), string(rest)
 
 	for _, n := range m.graph.Nodes() {
 		for _, p := range n.Step.Params {
@@ -62,18 +62,18 @@ func (m *Model) Encode(w io.Writer) error {
 		for _, m := range s {
 			values = append(values, m.centre, m.unit, m.origin)
 		}
-		put(c, name+scalingPart, values, len(s), 3)
+		container.Put(c, name+scalingPart, values, len(s), 3)
 	}
 	for name, r := range m.ranges {
-		put(c, name+rangePart, slices.Concat(r.low, r.high), 2, len(r.low))
+		container.Put(c, name+rangePart, slices.Concat(r.low, r.high), 2, len(r.low))
 	}
 	for owner, memory := range m.memory {
 		for name, w := range memory {
-			put(c, owner+memoryPart+name, w.Values, w.Rows, w.Cols)
+			container.Put(c, owner+memoryPart+name, w.Values, w.Rows, w.Cols)
 		}
 	}
 	m.putEnd(c)
-	return c.write(w)
+	return c.Write(w)
 }
 
 func shapeOf(p node.Param) []int {
@@ -83,37 +83,37 @@ func shapeOf(p node.Param) []int {
 	return []int{p.Rows, p.Cols}
 }
 
-func putParam(c *container, name string, p node.Param, w *backend.Matrix) {
+func putParam(c *container.File, name string, p node.Param, w *backend.Matrix) {
 	if !w.Sparse() {
-		put(c, name, w.Values, shapeOf(p)...)
+		container.Put(c, name, w.Values, shapeOf(p)...)
 		return
 	}
-	put(c, name+valuesPart, w.Values, len(w.Values))
-	put(c, name+columnsPart, w.Columns, len(w.Columns))
-	put(c, name+rowStartPart, w.RowStart, len(w.RowStart))
+	container.Put(c, name+valuesPart, w.Values, len(w.Values))
+	container.Put(c, name+columnsPart, w.Columns, len(w.Columns))
+	container.Put(c, name+rowStartPart, w.RowStart, len(w.RowStart))
 }
 
-func takeParam(c *container, name string, p node.Param) *backend.Matrix {
+func takeParam(c *container.File, name string, p node.Param) *backend.Matrix {
 	w := &backend.Matrix{Rows: p.Rows, Cols: max(p.Cols, 1)}
-	if !c.has(name + rowStartPart) {
-		w.Values = take[float64](c, name, shapeOf(p)...)
-	} else if w.RowStart = take[int32](c, name+rowStartPart, p.Rows+1); c.err == nil {
+	if !c.Has(name + rowStartPart) {
+		w.Values = container.Take[float64](c, name, shapeOf(p)...)
+	} else if w.RowStart = container.Take[int32](c, name+rowStartPart, p.Rows+1); c.Err() == nil {
 		links := int(w.RowStart[p.Rows])
-		w.Values, w.Columns = take[float64](c, name+valuesPart, links), take[int32](c, name+columnsPart, links)
+		w.Values, w.Columns = container.Take[float64](c, name+valuesPart, links), container.Take[int32](c, name+columnsPart, links)
 	}
 	return w
 }
 
 // takeMatrices removes the matrices whose names start with a prefix, and returns
 // them by the rest of their names. It is nil if there are none.
-func takeMatrices(c *container, prefix string) (found map[string]*backend.Matrix) {
-	for _, name := range slices.Sorted(maps.Keys(c.tensors)) {
-		shape := c.tensors[name].Shape()
+func takeMatrices(c *container.File, prefix string) (found map[string]*backend.Matrix) {
+	for _, name := range c.Names() {
+		shape := c.Shape(name)
 		if rest, ok := strings.CutPrefix(name, prefix); ok && len(shape) == 2 && !strings.ContainsAny(rest, ".:") {
-			w := &backend.Matrix{Rows: int(shape[0]), Cols: int(shape[1])}
-			w.Values = take[float64](c, name, w.Rows, w.Cols)
+			w := &backend.Matrix{Rows: shape[0], Cols: shape[1]}
+			w.Values = container.Take[float64](c, name, w.Rows, w.Cols)
 			if err := w.Check(); err != nil {
-				c.fail(fmt.Errorf("tensor %q: %w", name, err))
+				c.Fail(fmt.Errorf("tensor %q: %w", name, err))
 			}
 			if found == nil {
 				found = map[string]*backend.Matrix{}
@@ -127,16 +127,16 @@ func takeMatrices(c *container, prefix string) (found map[string]*backend.Matrix
 // Decode reads a model file whose nodes are of the given kinds. It draws no
 // weights. The options overwrite the precision that the file holds.
 func Decode(r io.Reader, kinds []node.Kind, opts ...Option) (*Model, error) {
-	c, err := readContainer(r)
+	c, err := container.Read(r)
 	if err != nil {
 		return nil, err
 	}
-	g, err := graph.Decode(strings.NewReader(c.meta["graph"]), kinds)
+	g, err := graph.Decode(strings.NewReader(c.Meta["graph"]), kinds)
 	if err != nil {
 		return nil, fmt.Errorf("the model's graph: %w", err)
 	}
 	var a about
-	if err := strictjson.Unmarshal([]byte(c.meta["model"]), &a); err != nil {
+	if err := strictjson.Unmarshal([]byte(c.Meta["model"]), &a); err != nil {
 		return nil, fmt.Errorf("the model's metadata: %w", err)
 	}
 	m := &Model{options: defaults(), graph: g, params: map[string]*lower.Param{}, reports: a.Reports}
@@ -146,8 +146,8 @@ func Decode(r io.Reader, kinds []node.Kind, opts ...Option) (*Model, error) {
 	for _, n := range g.Nodes() {
 		for _, p := range n.Step.Params {
 			if p.Name != "" && (p.Init != nil || a.Fitted) {
-				if w := takeParam(c, lower.ParamName(n.Name, p.Name), p); c.err == nil {
-					c.fail(m.setParam(n.Name, p, w))
+				if w := takeParam(c, lower.ParamName(n.Name, p.Name), p); c.Err() == nil {
+					c.Fail(m.setParam(n.Name, p, w))
 				}
 			}
 		}
@@ -156,21 +156,21 @@ func Decode(r io.Reader, kinds []node.Kind, opts ...Option) (*Model, error) {
 		m.takeFit(c)
 	}
 	m.takeEnd(c)
-	if len(c.tensors) > 0 {
-		c.fail(fmt.Errorf("tensor %q belongs to no node", slices.Min(slices.Collect(maps.Keys(c.tensors)))))
+	if left := c.Names(); len(left) > 0 {
+		c.Fail(fmt.Errorf("tensor %q belongs to no node", left[0]))
 	}
-	if c.err != nil {
-		return nil, fmt.Errorf("the model file does not match its graph: %w", c.err)
+	if c.Err() != nil {
+		return nil, fmt.Errorf("the model file does not match its graph: %w", c.Err())
 	}
 	return m.WithColumns(a.Columns)
 }
 
 // takeFit reads what a fit adds to a model, beside parameters.
-func (m *Model) takeFit(c *container) {
+func (m *Model) takeFit(c *container.File) {
 	m.scalers, m.ranges = map[string]scaler{}, map[string]span{}
 	for _, name := range slices.Concat(m.inputNames(), m.graph.Readouts()) {
-		if c.has(name + scalingPart) {
-			for v := range slices.Chunk(take[float64](c, name+scalingPart, m.graph.Width(name), 3), 3) {
+		if c.Has(name + scalingPart) {
+			for v := range slices.Chunk(container.Take[float64](c, name+scalingPart, m.graph.Width(name), 3), 3) {
 				m.scalers[name] = append(m.scalers[name], measure{v[0], v[1], v[2]})
 			}
 		}
@@ -178,8 +178,8 @@ func (m *Model) takeFit(c *container) {
 	m.memory = map[string]map[string]*backend.Matrix{}
 	for _, name := range m.graph.Readouts() {
 		m.memory[name] = takeMatrices(c, name+memoryPart)
-		if c.has(name + rangePart) {
-			r := take[float64](c, name+rangePart, 2, m.graph.Width(name))
+		if c.Has(name + rangePart) {
+			r := container.Take[float64](c, name+rangePart, 2, m.graph.Width(name))
 			m.ranges[name] = span{r[:len(r)/2], r[len(r)/2:]}
 		}
 	}
