@@ -18,6 +18,11 @@ type Algebra interface {
 	// row for each column of d.
 	Cross(d Design, y *mat.Dense) (*mat.Dense, error)
 
+	// Multiply returns (x−s)·m for each row of d, without its weight. A row of
+	// weight zero may come out as anything. The error is at most that of
+	// x·m − s·m.
+	Multiply(d Design, m *mat.Dense) (*mat.Dense, error)
+
 	// Cholesky overwrites the n×n matrix g with L, where L·Lᵀ = g + αI. It
 	// returns the smallest L[j][j]²/(g[j][j]+α), the share of a column that
 	// the columns before it leave unexplained. A pivot that is not positive
@@ -26,6 +31,19 @@ type Algebra interface {
 
 	// Solve overwrites b with (L·Lᵀ)⁻¹·b, for l from Cholesky.
 	Solve(l Buffer, b *mat.Dense) error
+
+	// Invert returns the upper triangle L⁻ᵀ, for l of order n from Cholesky.
+	Invert(l Buffer, n int) (*mat.Dense, error)
+}
+
+// A Host is a device that computes on the processor, so a solver that runs Go
+// code on its data moves nothing off it. Its [Algebra] also takes an n×n matrix
+// in a Float32 buffer, and then computes in float32.
+type Host interface {
+	Device
+
+	// Threads returns the most threads that one call may use.
+	Threads() int
 }
 
 // ErrNotPositiveDefinite is the failure of a Cholesky factorisation.

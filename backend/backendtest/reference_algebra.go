@@ -64,6 +64,23 @@ func (*Reference) Cross(d backend.Design, y *mat.Dense) (*mat.Dense, error) {
 	return sum, nil
 }
 
+// Multiply implements [backend.Algebra].
+func (*Reference) Multiply(d backend.Design, m *mat.Dense) (*mat.Dense, error) {
+	if err := d.Check(); err != nil {
+		return nil, err
+	}
+	_, cols := m.Dims()
+	// No caller may rely on the rows that have no weight.
+	product := mat.NewDense(d.Rows, cols, slices.Repeat([]float64{math.NaN()}, d.Rows*cols))
+	for r, row := range shiftedRows(d) {
+		clear(product.RawRowView(r))
+		for i, v := range row.x {
+			floats.AddScaled(product.RawRowView(r), v, m.RawRowView(i))
+		}
+	}
+	return product, nil
+}
+
 // Cholesky implements [backend.Algebra].
 func (*Reference) Cholesky(g backend.Buffer, n int, alpha float64) (pivot float64, err error) {
 	a := open(g).data
@@ -88,4 +105,12 @@ func (*Reference) Solve(l backend.Buffer, b *mat.Dense) error {
 	lower := blas64.Triangular{Uplo: blas.Lower, Diag: blas.NonUnit, N: n, Stride: n, Data: open(l).data}
 	lapack64.Potrs(lower, b.RawMatrix())
 	return nil
+}
+
+// Invert implements [backend.Algebra].
+func (*Reference) Invert(l backend.Buffer, n int) (*mat.Dense, error) {
+	upper := mat.NewTriDense(n, mat.Upper, nil)
+	upper.Copy(mat.NewDense(n, n, open(l).data[:n*n]).T())
+	lapack64.Trtri(upper.RawTriangular())
+	return mat.DenseCopyOf(upper), nil
 }

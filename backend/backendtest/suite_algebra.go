@@ -60,13 +60,31 @@ func testMoments(t *testing.T, dev backend.Device, p backend.Precision) {
 		got, err := dev.Cross(d, y)
 		s.check(err)
 		compare(t, "the cross product", mat.DenseCopyOf(got).RawMatrix().Data, cross.RawMatrix().Data, tol)
+
+		var product mat.Dense
+		m := mat.NewDense(cols, 3*size[2]+1, uniform(rng, cols*(3*size[2]+1), 1)).Slice(0, cols, 0, 3*size[2]).(*mat.Dense)
+		product.Mul(shifted, m)
+		got, err = dev.Multiply(d, m)
+		s.check(err)
+		for r, w := range d.Weights {
+			if w == 0 {
+				got.SetRow(r, product.RawRowView(r))
+			}
+		}
+		compare(t, "the product", got.RawMatrix().Data, product.RawMatrix().Data, tol)
 	}
 }
 
 func testCholesky(t *testing.T, dev backend.Device) {
-	const alpha, tol = 0.5, 1e-12
-	rng := rand.New(rand.NewPCG(1, 4))
-	s := stage{t, dev, backend.Float64}
+	checkCholesky(t, stage{t, dev, backend.Float64}, 1e-12)
+	if _, host := dev.(backend.Host); host {
+		checkCholesky(t, stage{t, dev, backend.Float32}, 1e-4)
+	}
+}
+
+func checkCholesky(t *testing.T, s stage, tol float64) {
+	const alpha = 0.5
+	rng, dev := rand.New(rand.NewPCG(1, 4)), s.dev
 	for _, n := range []int{1, 2, 31, 64, 97, 133} {
 		var a mat.SymDense
 		a.SymOuterK(1, mat.NewDense(n, n, uniform(rng, n*n, 1)))
@@ -99,6 +117,11 @@ func testCholesky(t *testing.T, dev backend.Device) {
 		s.check(want.SolveTo(&x, b))
 		s.check(dev.Solve(g, b))
 		compare(t, "the solution", mat.DenseCopyOf(b).RawMatrix().Data, x.RawMatrix().Data, tol)
+
+		inverse, err := dev.Invert(g, n)
+		s.check(err)
+		s.check(l.InverseTri(&l))
+		compare(t, "the inverse", inverse.RawMatrix().Data, mat.DenseCopyOf(l.T()).RawMatrix().Data, tol)
 
 		for _, last := range []float64{-1, math.NaN(), math.Inf(1)} {
 			stored.Set(n-1, n-1, last)

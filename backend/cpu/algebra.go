@@ -14,27 +14,44 @@ import (
 	"github.com/echodag/echodag/internal/linalg"
 )
 
+var _ backend.Host = (*Device)(nil)
+
+// Threads implements [backend.Host].
+func (d *Device) Threads() int { return min(d.threads, maxThreads) }
+
 // algebra calls work with an engine that suits its cost.
-func (d *Device) algebra(cost float64, work func(linalg.Engine[float64])) error {
-	return d.share(cost, func(t *team.Team) { work(linalg.Engine[float64]{Kernels: d.wide, Team: t}) })
+func algebra[T kernel.Float](d *Device, set *kernel.Set[T], cost float64, work func(linalg.Engine[T])) error {
+	return d.share(cost, func(t *team.Team) { work(linalg.Engine[T]{Kernels: set, Team: t}) })
+}
+
+func isNarrow(b backend.Buffer) bool {
+	_, narrow := b.(*buffer[float32])
+	return narrow
 }
 
 // Gram implements [backend.Algebra].
 func (d *Device) Gram(g backend.Buffer, design backend.Design) error {
+	if isNarrow(g) {
+		return gram(d, d.narrow, g, design)
+	}
+	return gram(d, d.wide, g, design)
+}
+
+func gram[T kernel.Float](d *Device, set *kernel.Set[T], g backend.Buffer, design backend.Design) error {
 	first, roots, err := rootWeights(design)
 	if err != nil {
 		return err
 	}
-	sum, ok := open[float64](g, design.Cols, design.Cols)
+	sum, ok := open[T](g, design.Cols, design.Cols)
 	if !ok {
 		return errBuffer
 	}
-	x, rows, err := openDesign(design, first, roots)
+	x, rows, err := openDesign[T](design, first, roots)
 	if err != nil || rows == 0 {
 		return err
 	}
 	n := float64(design.Cols)
-	return d.algebra(float64(rows)*n*n/4, func(e linalg.Engine[float64]) { e.Gram(sum, 1, x) })
+	return algebra(d, set, float64(rows)*n*n/4, func(e linalg.Engine[T]) { e.Gram(sum, 1, x) })
 }
 
 // Cross implements [backend.Algebra].
@@ -50,7 +67,7 @@ func (d *Device) Cross(design backend.Design, y *mat.Dense) (*mat.Dense, error) 
 	if targets.Rows != design.Rows {
 		return nil, fmt.Errorf("cpu: %d rows of targets for %d rows of features", targets.Rows, design.Rows)
 	}
-	x, rows, err := openDesign(design, first, roots)
+	x, rows, err := openDesign[float64](design, first, roots)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +75,7 @@ func (d *Device) Cross(design backend.Design, y *mat.Dense) (*mat.Dense, error) 
 	cross := kernel.NewBlock(n, k, make([]float64, n*k))
 	if rows > 0 {
 		const packing = 6 // the cost of one value
-		err = d.algebra(float64(rows)*float64(n)*float64(k+packing), func(e linalg.Engine[float64]) {
+		err = algebra(d, d.wide, float64(rows)*float64(n)*float64(k+packing), func(e linalg.Engine[float64]) {
 			// Targets are few, so the transpose is what fills the panels.
 			sum := kernel.NewBlock(k, n, make([]float64, k*n))
 			e.Gemm(sum, 1, linalg.Weighted(targets.Sub(first, 0, rows, k), nil, roots), x)
@@ -69,6 +86,54 @@ func (d *Device) Cross(design backend.Design, y *mat.Dense) (*mat.Dense, error) 
 		return nil, err
 	}
 	return mat.NewDense(n, k, cross.Data), nil
+}
+
+// Multiply implements [backend.Algebra].
+func (d *Device) Multiply(design backend.Design, m *mat.Dense) (*mat.Dense, error) {
+	if err := design.Check(); err != nil {
+		return nil, err
+	}
+	if right, err := openHost(m); err != nil || right.Rows != design.Cols {
+		return nil, fmt.Errorf("cpu: a product with %d features needs a matrix of as many rows", design.Cols)
+	}
+	if isNarrow(design.X) {
+		return product[float32](d, design, m)
+	}
+	return product[float64](d, design, m)
+}
+
+// product shifts a strip of rows at a time, which then is still in the cache.
+func product[S kernel.Float](d *Device, design backend.Design, m *mat.Dense) (*mat.Dense, error) {
+	const strip = 16
+	x, ok := open[S](design.X, design.Rows, design.Cols)
+	if !ok {
+		return nil, errBuffer
+	}
+	n, k := m.Dims()
+	right := d.wide.NewDense(k, n, mat.DenseCopyOf(m.T()).RawMatrix().Data)
+	y := kernel.NewBlock(x.Rows, k, make([]float64, x.Rows*k))
+	return mat.NewDense(y.Rows, k, y.Data), d.share(float64(x.Rows)*float64(n)*float64(k+2), func(t *team.Team) {
+		strips := (x.Rows + strip - 1) / strip
+		scratch := kernel.Aligned[float64](min(t.Size(), strips) * strip * n)
+		t.Each(strips, func(part, i int) {
+			shifted := kernel.NewBlock(min(strip, x.Rows-i*strip), n, scratch[part*strip*n:])
+			kernel.Convert(shifted.Data, x.Data[i*strip*n:][:len(shifted.Data)])
+			for r := 0; design.Shift != nil && r < shifted.Rows; r++ {
+				d.wide.Mix(shifted.Row(r), 1, shifted.Row(r), -1, design.Shift)
+			}
+			right.Mul(y.Sub(i*strip, 0, shifted.Rows, k), shifted, 0, k, nil)
+		})
+	})
+}
+
+// rounded returns x in another precision, and nil for nil.
+func rounded[T, S kernel.Float](x []S) []T {
+	if same, ok := any(x).([]T); ok || x == nil {
+		return same
+	}
+	y := make([]T, len(x))
+	kernel.Convert(y, x)
+	return y
 }
 
 // rootWeights checks a design and returns the square roots of its weights, if
@@ -92,15 +157,15 @@ func rootWeights(d backend.Design) (first int, roots []float64, err error) {
 }
 
 // openDesign returns the columns of √w·(x−s), over the rows that rootWeights kept.
-func openDesign(d backend.Design, first int, roots []float64) (x linalg.Factor[float64], rows int, err error) {
+func openDesign[T kernel.Float](d backend.Design, first int, roots []float64) (x linalg.Factor[T], rows int, err error) {
 	if rows = d.Rows; roots != nil {
 		rows = len(roots)
 	}
 	if b, ok := open[float64](d.X, d.Rows, d.Cols); ok {
-		return linalg.Weighted(b.Sub(first, 0, rows, d.Cols), d.Shift, roots), rows, nil
+		return linalg.Weighted(b.Sub(first, 0, rows, d.Cols), rounded[T](d.Shift), rounded[T](roots)), rows, nil
 	}
 	if b, ok := open[float32](d.X, d.Rows, d.Cols); ok {
-		return linalg.Weighted(b.Sub(first, 0, rows, d.Cols), d.Shift, roots), rows, nil
+		return linalg.Weighted(b.Sub(first, 0, rows, d.Cols), rounded[T](d.Shift), rounded[T](roots)), rows, nil
 	}
 	return x, 0, errBuffer
 }
@@ -111,42 +176,4 @@ func openHost(m *mat.Dense) (kernel.Block[float64], error) {
 	}
 	raw := m.RawMatrix()
 	return kernel.Block[float64]{Data: raw.Data, Rows: raw.Rows, Cols: raw.Cols, Stride: raw.Stride}, nil
-}
-
-// Cholesky implements [backend.Algebra].
-func (d *Device) Cholesky(g backend.Buffer, n int, alpha float64) (pivot float64, err error) {
-	a, ok := open[float64](g, n, n)
-	if !ok {
-		return 0, errBuffer
-	}
-	diagonal := make([]float64, n)
-	for j := range diagonal {
-		a.Row(j)[j] += alpha
-		diagonal[j] = a.Row(j)[j]
-	}
-	if err := d.algebra(math.Pow(float64(n), 3)/12, func(e linalg.Engine[float64]) { ok = e.Cholesky(a) }); err != nil {
-		return 0, err
-	}
-	if !ok {
-		return 0, backend.ErrNotPositiveDefinite
-	}
-	pivot = 1
-	for j, whole := range diagonal {
-		root := a.Row(j)[j]
-		pivot = min(pivot, root*root/whole)
-	}
-	return pivot, nil
-}
-
-// Solve implements [backend.Algebra].
-func (d *Device) Solve(l backend.Buffer, b *mat.Dense) error {
-	rhs, err := openHost(b)
-	if err != nil {
-		return err
-	}
-	factor, ok := open[float64](l, rhs.Rows, rhs.Rows)
-	if !ok {
-		return errBuffer
-	}
-	return d.algebra(float64(len(factor.Data))*float64(rhs.Cols), func(e linalg.Engine[float64]) { e.Solve(factor, rhs) })
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
@@ -71,6 +72,31 @@ func (d *Device) Cross(design backend.Design, y *mat.Dense) (*mat.Dense, error) 
 	return cross, nil
 }
 
+// Multiply implements [backend.Algebra]. The kernel shifts only the columns of a
+// transposed operand, so here every row starts from −s·m.
+func (d *Device) Multiply(design backend.Design, m *mat.Dense) (product *mat.Dense, err error) {
+	if err := design.Check(); err != nil {
+		return nil, err
+	}
+	rows, cols := m.Dims()
+	if rows != design.Cols {
+		return nil, fmt.Errorf("cuda: a product with %d features needs a matrix of as many rows", design.Cols)
+	}
+	start := make([]float64, cols)
+	for i, s := range design.Shift {
+		floats.AddScaled(start, -s, m.RawRowView(i))
+	}
+	err = d.do(func(t *task) {
+		p, out := design.X.Precision(), kernel.View{Data: t.alloc(design.Rows * cols * f64.Size()), Stride: cols}
+		t.multiply(kernel.Multiply{
+			A: t.view(design.X, p, design.Rows, rows).ByRows(), B: t.stageDense(m).ByColumns(), Depth: rows,
+			Sum: kernel.Sum{Out: out, Addend: kernel.View{Data: t.stage(kernel.Bytes(start))}, M: design.Rows, N: cols, Scale: 1},
+		}, p, f64, f64)
+		product = t.downloadDense(out, design.Rows)
+	})
+	return product, err
+}
+
 // subtract takes the product of a and b, over the given depth, from the m×n matrix out.
 func (t *task) subtract(out kernel.View, m, n int, a, b kernel.Operand, depth int, lower bool) {
 	sum := kernel.Sum{Out: out, Addend: out, M: m, N: n, Lower: kernel.BoolOf(lower), Scale: -1}
@@ -122,18 +148,39 @@ func (d *Device) Solve(l backend.Buffer, b *mat.Dense) error {
 			t.launch(kernel.Substitute{L: a.From(f64, j, j).Strided(), B: done.Strided(), N: k - j, Cols: cols}.Launch())
 			t.subtract(x.From(f64, k, 0), n-k, cols, a.From(f64, k, j).ByRows(), done.ByColumns(), k-j, false)
 		}
-		for k := n; k > 0; k -= kernel.Panel { // x = L⁻ᵀ·x
-			j := max(k-kernel.Panel, 0)
-			// Read from its last element backwards, Lᵀ is a lower triangle too.
-			t.launch(kernel.Substitute{
-				L: kernel.Strided{Data: a.From(f64, k-1, k-1).Data, Down: -1, Right: -n},
-				B: kernel.Strided{Data: x.From(f64, k-1, 0).Data, Down: -cols, Right: 1},
-				N: k - j, Cols: cols,
-			}.Launch())
-			t.subtract(x, j, cols, a.From(f64, j, 0).ByColumns(), x.From(f64, j, 0).ByColumns(), k-j, false)
-		}
+		t.substituteBack(a, x, n, cols)
 		if solution := t.downloadDense(x, n); t.ok() {
 			b.Copy(solution)
 		}
 	})
+}
+
+// substituteBack overwrites the n×cols matrix x with L⁻ᵀ·x, for L in a.
+func (t *task) substituteBack(a, x kernel.View, n, cols int) {
+	for k := n; k > 0; k -= kernel.Panel {
+		j := max(k-kernel.Panel, 0)
+		// Read from its last element backwards, Lᵀ is a lower triangle too.
+		t.launch(kernel.Substitute{
+			L: kernel.Strided{Data: a.From(f64, k-1, k-1).Data, Down: -1, Right: -n},
+			B: kernel.Strided{Data: x.From(f64, k-1, 0).Data, Down: -cols, Right: 1},
+			N: k - j, Cols: cols,
+		}.Launch())
+		t.subtract(x, j, cols, a.From(f64, j, 0).ByColumns(), x.From(f64, j, 0).ByColumns(), k-j, false)
+	}
+}
+
+// Invert implements [backend.Algebra].
+func (d *Device) Invert(l backend.Buffer, n int) (inverse *mat.Dense, err error) {
+	err = d.do(func(t *task) {
+		a := t.view(l, f64, n, n)
+		if !t.ok() {
+			return
+		}
+		x := kernel.View{Data: t.alloc(n * n * f64.Size()), Stride: n}
+		t.zero(x.Data, n*n*f64.Size())
+		t.launch(kernel.ShiftDiagonal{G: x, Diagonal: t.alloc(n * f64.Size()), N: n, Alpha: 1}.Launch())
+		t.substituteBack(a, x, n, n)
+		inverse = t.downloadDense(x, n)
+	})
+	return inverse, err
 }
