@@ -25,14 +25,14 @@ type Recipe struct {
 	withInput bool
 	graph     []graph.Option
 	cell      []reservoir.Option
-	readout   []readout.RidgeOption
+	readout   []readout.AutoOption
 }
 
 // An Option changes a setting of a [Recipe].
 type Option func(*Recipe)
 
 // ESN returns the recipe of the classic echo state network: the input "input"
-// drives the cell "reservoir", and the ridge readout "output" reads both.
+// drives the cell "reservoir", and the readout "output", a [readout.Auto], reads both.
 //
 // By default it has 500 units, spectral radius 0.9, leak 1, α = 1e-6, a washout
 // of 100 rows and standard scaling. If its forecasts diverge, as they may on
@@ -52,7 +52,7 @@ func Reservoir(opts ...reservoir.Option) Option {
 }
 
 // Readout passes options to the readout, such as α.
-func Readout(opts ...readout.RidgeOption) Option {
+func Readout(opts ...readout.AutoOption) Option {
 	return func(r *Recipe) { r.readout = append(r.readout, opts...) }
 }
 
@@ -72,7 +72,7 @@ func (r Recipe) Graph(inputs, outputs int) *graph.Graph {
 	if r.withInput {
 		features = g.Add("features", ops.Concatenate(), x, features)
 	}
-	g.Output(g.Add("output", readout.Ridge(outputs, r.readout...), features))
+	g.Output(g.Add("output", readout.Auto(outputs, r.readout...), features))
 	return g
 }
 

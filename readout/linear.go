@@ -1,7 +1,14 @@
 // Package readout holds the nodes that are fitted to targets.
 //
 // Each computes y = x·W + b at every step. Its parameters are "weights" (W,
-// with a row for each feature) and "intercept" (b).
+// with a row for each feature) and "intercept" (b). [Auto] suits most uses.
+// [Fit], [NewStream] and [NewPath] work on plain matrices, without a graph.
+//
+// Most readouts minimise the ridge objective
+//
+//	‖X·W + b − Y‖² + α‖W‖²
+//
+// in which the sum is not divided by the number of rows, and b is not penalised.
 package readout
 
 import (
@@ -14,31 +21,27 @@ import (
 	"github.com/echodag/echodag/node"
 )
 
-// linear is what all readouts share.
-type linear struct {
+// Linear is the step and the settings that all readouts share. A struct that
+// embeds it is a readout once it has the methods Name and Fit of [node.Learner].
+type Linear struct {
 	Width     int       `json:"width"`
 	Bias      bool      `json:"bias"`
+	Trainable bool      `json:"trainable,omitzero"`
+	Bridge    *bool     `json:"cpu_bridge,omitzero"` // nil is on
 	Weights   node.Rows `json:"weights,omitzero"`
 	Intercept []float64 `json:"intercept,omitzero"`
 }
 
-// An Option is a setting that every readout takes.
-type Option func(*linear)
+func newLinear(width int) Linear { return Linear{Width: width, Bias: true} }
 
-func (o Option) setRidge(r *ridge) { o(&r.linear) }
+// shared finds the Linear in a kind that embeds it.
+func (l *Linear) shared() *Linear { return l }
 
-// Bias says whether there is an intercept. By default there is.
-func Bias(on bool) Option { return func(l *linear) { l.Bias = on } }
+// Supervised returns true.
+func (Linear) Supervised() bool { return true }
 
-// Weights gives W and b outright, so that a graph with scaling off runs without
-// a fit. A nil intercept means zeros. A fit replaces both.
-func Weights(w mat.Matrix, intercept []float64) Option {
-	return func(l *linear) { l.Weights, l.Intercept = node.RowsOf(w), append([]float64(nil), intercept...) }
-}
-
-func (linear) Supervised() bool { return true }
-
-func (l linear) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
+// Step implements [node.Kind].
+func (l Linear) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
 	switch {
 	case l.Width < 1 || l.Width > node.MaxWidth:
 		return nil, fmt.Errorf("width must be in [1, %d], not %d", node.MaxWidth, l.Width)
@@ -49,8 +52,8 @@ func (l linear) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
 	case l.Intercept != nil && !l.Bias:
 		return nil, errors.New("intercept is given, but bias is off")
 	}
-	w := node.Param{Name: "weights", Rows: in[0].Width(), Cols: l.Width}
-	c := node.Param{Name: "intercept", Rows: l.Width}
+	w := node.Param{Name: weightsName, Rows: in[0].Width(), Cols: l.Width, Trainable: l.Trainable}
+	c := node.Param{Name: interceptName, Rows: l.Width, Trainable: l.Trainable}
 	if err := node.CheckSize(w.Rows, w.Cols); err != nil {
 		return nil, fmt.Errorf("weights: %w", err)
 	}
@@ -75,14 +78,22 @@ func (l linear) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
 	return []node.Value{y}, nil
 }
 
-// params returns W and the intercept b = ȳ − x̄·W.
-func (l linear) params(w *mat.Dense, meanX, meanY []float64) map[string]*backend.Matrix {
-	params := map[string]*backend.Matrix{"weights": backend.Dense(w)}
+// checkedStep is Step for a readout whose own settings have been checked.
+func (l Linear) checkedStep(b *node.Builder, in []node.Value, checks ...error) ([]node.Value, error) {
+	if err := errors.Join(checks...); err != nil {
+		return nil, err
+	}
+	return l.Step(b, in)
+}
+
+const weightsName, interceptName = "weights", "intercept"
+
+// Params returns copies of W and b as the parameters of a [node.Fit]. Without
+// a bias the intercept is left out.
+func (l Linear) Params(w mat.Matrix, intercept []float64) map[string]*backend.Matrix {
+	params := map[string]*backend.Matrix{weightsName: backend.Dense(w)}
 	if l.Bias {
-		var b mat.VecDense
-		b.MulVec(w.T(), mat.NewVecDense(len(meanX), meanX))
-		b.SubVec(mat.NewVecDense(len(meanY), meanY), &b)
-		params["intercept"] = backend.Dense(&b)
+		params[interceptName] = backend.Column(intercept)
 	}
 	return params
 }

@@ -14,53 +14,59 @@ import (
 
 // moments are the two sides of the normal equations, summed chunk by chunk.
 type moments struct {
-	dev       backend.Device
-	centred   bool
-	precision backend.Precision // of the features
+	dev     backend.Device
+	centred bool
 
-	weight       float64
-	meanX, meanY []float64      // zeros unless centred
-	gram         backend.Buffer // Σ w·(x−x̄)(x−x̄)ᵀ
-	cross        *mat.Dense     // Σ w·(x−x̄)(y−ȳ)ᵀ
+	weight float64
+	mean   centre
+	gram   backend.Buffer // Σ w·(x−x̄)(x−x̄)ᵀ
+	cross  *mat.Dense     // Σ w·(x−x̄)(y−ȳ)ᵀ
 }
 
-// sumMoments reads src once. The caller frees the Gram matrix.
-func sumMoments(ctx context.Context, dev backend.Device, src node.Source, centred bool) (*moments, error) {
-	_, features, targets := src.Dims()
-	gram, err := dev.Alloc(backend.Float64, features*features)
+// newMoments returns those of no rows. The caller frees the Gram matrix.
+func (p *problem) newMoments(precision backend.Precision) (*moments, error) {
+	if err := checkSquare(p.features, "features"); err != nil {
+		return nil, err
+	}
+	gram, err := p.dev.Alloc(precision, p.features*p.features)
+	return &moments{
+		dev: p.dev, centred: p.Bias, mean: newCentre(p.features, p.targets), gram: gram, cross: mat.NewDense(p.features, p.targets, nil),
+	}, err
+}
+
+// sumMoments reads the rows once. The caller frees the Gram matrix.
+func (p *problem) sumMoments(ctx context.Context, precision backend.Precision) (*moments, error) {
+	m, err := p.newMoments(precision)
 	if err != nil {
 		return nil, err
 	}
-	m := &moments{
-		dev: dev, centred: centred, gram: gram, cross: mat.NewDense(features, targets, nil),
-		meanX: make([]float64, features), meanY: make([]float64, targets),
-	}
-	for chunk, err := range src.Chunks(ctx) {
-		if err == nil {
-			err = m.add(chunk)
-		}
-		if err != nil {
-			gram.Free()
-			return nil, err
-		}
+	if err := p.eachOnDevice(ctx, m.add); err != nil {
+		m.gram.Free()
+		return nil, err
 	}
 	return m, nil
 }
 
 func (m *moments) add(c node.Chunk) (err error) {
 	x, y := c.Features, c.Targets
-	m.precision = x.X.Precision()
 	if m.centred {
 		if x, y, err = m.centre(x, y); err != nil {
 			return err
 		}
 	}
+	m.weight += floats.Sum(x.Weights)
 	cross, err := m.dev.Cross(x, y)
 	if err != nil {
 		return err
 	}
 	m.cross.Add(m.cross, cross)
 	return m.dev.Gram(m.gram, x)
+}
+
+// download returns the Gram matrix, of which only the lower triangle has a meaning.
+func (m *moments) download() (*mat.Dense, error) {
+	g := mat.NewDense(len(m.mean.x), len(m.mean.x), nil)
+	return g, m.dev.Download(values(g), m.gram)
 }
 
 // centre moves the means on by a chunk, and shifts the chunk so that its raw
@@ -71,31 +77,25 @@ func (m *moments) add(c node.Chunk) (err error) {
 // its sum about the point √(n/(n+k))·δ short of its own mean.
 func (m *moments) centre(x backend.Design, y *mat.Dense) (backend.Design, *mat.Dense, error) {
 	k := floats.Sum(x.Weights)
-	x.Shift = m.meanX
+	x.Shift = m.mean.x
 	sums, err := m.dev.Cross(x, mat.NewDense(x.Rows, 1, slices.Repeat([]float64{1}, x.Rows)))
 	if err != nil {
 		return x, nil, err
 	}
-	sumY := make([]float64, len(m.meanY))
+	sumY := make([]float64, len(m.mean.y))
 	for r, w := range x.Weights {
 		for j, v := range y.RawRowView(r) {
 			if w > 0 {
-				sumY[j] += w * (v - m.meanY[j])
+				sumY[j] += w * (v - m.mean.y[j])
 			}
 		}
 	}
-	before := m.weight
-	m.weight += k
+	total := m.weight + k
 	advance := func(mean, sums []float64) (shift []float64) {
-		shift = floats.AddScaledTo(make([]float64, len(mean)), mean, (1-math.Sqrt(before/m.weight))/k, sums)
-		floats.AddScaled(mean, 1/m.weight, sums)
+		shift = floats.AddScaledTo(make([]float64, len(mean)), mean, (1-math.Sqrt(m.weight/total))/k, sums)
+		floats.AddScaled(mean, 1/total, sums)
 		return shift
 	}
-	x.Shift = advance(m.meanX, mat.Col(nil, 0, sums))
-	shiftY := advance(m.meanY, sumY)
-	y = mat.DenseCopyOf(y)
-	for r := range x.Rows {
-		floats.Sub(y.RawRowView(r), shiftY)
-	}
-	return x, y, nil
+	x.Shift = advance(m.mean.x, mat.Col(nil, 0, sums))
+	return x, shifted(y, advance(m.mean.y, sumY)), nil
 }

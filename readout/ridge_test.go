@@ -13,7 +13,6 @@ import (
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/modeltest"
-	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/readout"
 )
 
@@ -42,11 +41,8 @@ func TestRecoversALinearMapFarFromTheOrigin(t *testing.T) {
 		model, err := fit(t, x, &y, readout.Alpha(0), solver)
 		modeltest.Check(t, err)
 		modeltest.Near(t, "W", model.Param("y.weights"), w, 1e-7)
-		want := node.Report{Solver: solver.String(), Rows: 200, Features: 5, InputDevice: "reference", SolveDevice: "reference"}
-		if solver == readout.LU {
-			want.SolveDevice = "cpu"
-		}
-		if got := model.Reports()["y"]; got != want {
+		got := model.Reports()["y"]
+		if got.Solver != solver.String() || got.Rows != 200 || got.Features != 5 || (got.SolveDevice == "cpu") != (solver == readout.LU) {
 			t.Errorf("the report is %+v", got)
 		}
 	}

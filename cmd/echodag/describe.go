@@ -28,7 +28,9 @@ func (s summary) text() string {
 		tabulate([]string{"OUTPUT", "WIDTH", "COLUMNS"}, s.valueRows(g.Outputs())) +
 		tabulate([]string{"FEEDBACK", "DELAY"}, s.feedbackRows()) +
 		tabulate([]string{"PARAMETER", "SHAPE"}, s.parameterRows()) +
-		tabulate([]string{"FIT", "SOLVER", "ALPHA", "ROWS", "FEATURES", "COMPUTED", "SOLVED"}, s.reportRows())
+		tabulate([]string{"FIT", "SOLVER", "ALPHA", "ROWS", "FEATURES", "COMPUTED", "SOLVED"}, s.reportRows()) +
+		tabulate([]string{"FIT", "CONDITION", "ROUNDOFF", "OPTIMALITY", "RESIDUAL", "REFINEMENTS", "ITERATIONS"}, s.accuracyRows()) +
+		tabulate([]string{"FIT", "NOTE"}, s.noteRows())
 }
 
 // tabulate aligns rows under a header, after an empty line. No rows, no table.
@@ -92,11 +94,50 @@ func (s summary) parameterRows() (rows [][]string) {
 func (s summary) reportRows() (rows [][]string) {
 	for _, name := range slices.Sorted(maps.Keys(s.Reports)) {
 		r := s.Reports[name]
+		solver, alpha := r.Solver, fmt.Sprint(r.Alpha)
+		if r.RequestedSolver != "" && r.RequestedSolver != solver {
+			solver += " (by " + r.RequestedSolver + ")"
+		}
+		if r.AlphaBy != "" {
+			alpha += " (by " + r.AlphaBy + ")"
+		}
 		rows = append(rows, []string{
-			name, r.Solver, fmt.Sprint(r.Alpha), strconv.Itoa(r.Rows), strconv.Itoa(r.Features),
+			name, solver, alpha, strconv.Itoa(r.Rows), strconv.Itoa(r.Features),
 			fmt.Sprintf("%v on %s", r.InputPrecision, r.InputDevice),
 			fmt.Sprintf("%v on %s", r.SolvePrecision, r.SolveDevice),
 		})
+	}
+	return rows
+}
+
+// accuracyRows leaves out the fits that measured nothing.
+func (s summary) accuracyRows() (rows [][]string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Reports)) {
+		r := s.Reports[name]
+		if r.Residual == nil && r.Iterations == 0 {
+			continue
+		}
+		row := []string{name}
+		for _, m := range []*node.Measure{r.Condition, r.Roundoff, r.Optimality, r.Residual} {
+			cell := "-"
+			if m != nil {
+				cell = m.String()
+			}
+			row = append(row, cell)
+		}
+		rows = append(rows, append(row, strconv.Itoa(r.Refinements), strconv.Itoa(r.Iterations)))
+	}
+	return rows
+}
+
+func (s summary) noteRows() (rows [][]string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Reports)) {
+		for _, reason := range s.Reports[name].Fallbacks {
+			rows = append(rows, []string{name, "fallback: " + reason})
+		}
+		for _, warning := range s.Reports[name].Warnings {
+			rows = append(rows, []string{name, "warning: " + warning})
+		}
 	}
 	return rows
 }
