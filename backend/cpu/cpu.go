@@ -12,9 +12,9 @@
 // run again. In such a Run, and no other, the batch and the length may change
 // the last bits of a result. The inputs of later steps never do.
 //
-// The device stores a matrix as dense or sparse, whichever is faster. A NaN or
-// an infinity in the operand of a product may therefore reach values of the
-// same row that a zero weight would have shielded.
+// The device stores a matrix as dense, sparse or diagonals, whichever is
+// fastest. A NaN or an infinity in the operand of a product may therefore reach
+// values of the same row that a zero weight would have shielded.
 //
 // No goroutine outlives the call that started it, and a call takes only cores
 // that other calls leave idle.

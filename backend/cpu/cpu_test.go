@@ -23,13 +23,13 @@ func TestSuite(t *testing.T) {
 }
 
 // The layout follows from the values, not from how the caller stores them.
-func TestLayoutFollowsDensity(t *testing.T) {
-	const n = 96
+func TestLayoutFollowsTheValues(t *testing.T) {
+	const n = 192
 	set := kernel.Best[float64]()
 	for _, c := range []struct {
 		every int
 		want  string
-	}{{1, "*kernel.dense[float64]"}, {2, "*kernel.dense[float64]"}, {19, "*kernel.sparse[float64]"}} {
+	}{{1, "*kernel.dense[float64]"}, {2, "*kernel.dense[float64]"}, {19, "*kernel.sparse[float64]"}, {n + 1, "*kernel.diagonals[float64]"}} {
 		sparse := &backend.Matrix{Rows: n, Cols: n, RowStart: make([]int32, n+1)}
 		for k := 0; k < n*n; k += c.every {
 			sparse.Values, sparse.Columns = append(sparse.Values, float64(k+1)), append(sparse.Columns, int32(k%n))

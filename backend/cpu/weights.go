@@ -59,7 +59,7 @@ func newWeights[T kernel.Float](set *kernel.Set[T], m *backend.Matrix) *weights[
 	}
 }
 
-// layOut picks the faster layout, whichever way m is stored.
+// layOut picks the fastest layout, whichever way m is stored.
 func layOut[T kernel.Float](set *kernel.Set[T], m *backend.Matrix) kernel.Matrix[T] {
 	nonzero := 0
 	for _, v := range m.Values {
@@ -67,23 +67,33 @@ func layOut[T kernel.Float](set *kernel.Set[T], m *backend.Matrix) kernel.Matrix
 			nonzero++
 		}
 	}
-	if set.SparseCost(m.Rows, nonzero)/m.Cols >= m.Rows {
-		return set.NewDense(m.Rows, m.Cols, denseValues(m))
-	}
-	if m.Sparse() && nonzero == len(m.Values) {
-		return set.NewSparse(m.Rows, m.Cols, m.RowStart, m.Columns, m.Values)
-	}
-	rowStart, columns, values := make([]int32, m.Rows+1), make([]int32, 0, nonzero), make([]float64, 0, nonzero)
-	for _, e := range m.Entries() {
-		if e.Value != 0 {
-			rowStart[e.Row+1]++
-			columns, values = append(columns, int32(e.Col)), append(values, e.Value)
+	// On a batch, an entry of any other layout takes as long as three dense ones.
+	if 3*nonzero/m.Cols < m.Rows {
+		s := withoutZeros(m, nonzero)
+		if w, ok := set.NewDiagonals(s.Rows, s.Cols, s.RowStart, s.Columns, s.Values); ok {
+			return w
+		}
+		if set.SparseCost(m.Rows, nonzero)/m.Cols < m.Rows {
+			return set.NewSparse(s.Rows, s.Cols, s.RowStart, s.Columns, s.Values)
 		}
 	}
-	for i := range m.Rows {
-		rowStart[i+1] += rowStart[i]
+	return set.NewDense(m.Rows, m.Cols, denseValues(m))
+}
+
+// withoutZeros returns m in sparse rows that store only its nonzero values.
+func withoutZeros(m *backend.Matrix, nonzero int) *backend.Matrix {
+	if m.Sparse() && nonzero == len(m.Values) {
+		return m
 	}
-	return set.NewSparse(m.Rows, m.Cols, rowStart, columns, values)
+	s := &backend.Matrix{
+		Rows: m.Rows, Cols: m.Cols, RowStart: make([]int32, m.Rows+1),
+		Columns: make([]int32, 0, nonzero), Values: make([]float64, 0, nonzero),
+	}
+	for i := range m.Rows {
+		m.DoRowNonZero(i, func(_, j int, v float64) { s.Columns, s.Values = append(s.Columns, int32(j)), append(s.Values, v) })
+		s.RowStart[i+1] = int32(len(s.Values))
+	}
+	return s
 }
 
 func denseValues(m *backend.Matrix) []float64 {

@@ -36,6 +36,8 @@ func eliminateAVX2F64(a []float64, lda int, u []float64, w []float64, v []float6
 
 func sparseLanesAVX2F64(y []float64, x []float64, values []float64, columns []uint16, heads []int32)
 
+func windowsAVX2F64(y []float64, x []float64, values []float64, starts []int32, edges []int32)
+
 func transposeAVX2F64(dst []float64, ldd int, src []float64, lds int, m int, n int)
 
 func sparseVecAVX2F64(y []float64, x []float64, values []float64, columns []uint16, heads []int32)
@@ -72,6 +74,8 @@ func eliminateAVX2F32(a []float32, lda int, u []float32, w []float32, v []float3
 
 func sparseLanesAVX2F32(y []float32, x []float32, values []float32, columns []uint16, heads []int32)
 
+func windowsAVX2F32(y []float32, x []float32, values []float32, starts []int32, edges []int32)
+
 func transposeAVX2F32(dst []float32, ldd int, src []float32, lds int, m int, n int)
 
 func sparseVecAVX2F32(y []float32, x []float32, values []float32, columns []uint16, heads []int32)
@@ -97,6 +101,7 @@ var avx2F64 = Set[float64]{
 	rotate:       rotateAVX2F64,
 	eliminate:    eliminateAVX2F64,
 	sparseLanes:  sparseLanesAVX2F64,
+	windows:      windowsAVX2F64,
 	transpose:    transposeAVX2F64,
 	sparseVec:    sparseVecAVX2F64,
 }
@@ -120,6 +125,7 @@ var avx2F32 = Set[float32]{
 	rotate:       rotateAVX2F32,
 	eliminate:    eliminateAVX2F32,
 	sparseLanes:  sparseLanesAVX2F32,
+	windows:      windowsAVX2F32,
 	transpose:    transposeAVX2F32,
 	sparseVec:    sparseVecAVX2F32,
 }

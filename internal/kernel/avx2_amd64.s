@@ -2255,6 +2255,56 @@ less1:
 	VZEROUPPER
 	RET
 
+// func windowsAVX2F64(y []float64, x []float64, values []float64, starts []int32, edges []int32)
+// Requires: AVX, FMA3
+TEXT ·windowsAVX2F64(SB), NOSPLIT, $0-120
+	MOVQ y_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ values_base+48(FP), DX
+	MOVQ starts_base+72(FP), BX
+	MOVQ edges_base+96(FP), SI
+	MOVQ edges_len+104(FP), DI
+	DECQ DI
+	CMPQ DI, $+1
+	JL   less1
+
+while2:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	MOVL   4(SI), R8
+	SUBL   (SI), R8
+	CMPQ   R8, $+1
+	JL     less3
+
+while4:
+	MOVL        (BX), R9
+	VMOVUPD     (DX), Y3
+	VMOVUPD     32(DX), Y4
+	VMOVUPD     64(DX), Y5
+	VFMADD231PD (CX)(R9*8), Y3, Y0
+	VFMADD231PD 32(CX)(R9*8), Y4, Y1
+	VFMADD231PD 64(CX)(R9*8), Y5, Y2
+	ADDQ        $+96, DX
+	ADDQ        $+4, BX
+	SUBQ        $+1, R8
+	CMPQ        R8, $+1
+	JGE         while4
+
+less3:
+	VMOVUPD Y0, (AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	ADDQ    $+96, AX
+	ADDQ    $+4, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+1
+	JGE     while2
+
+less1:
+	VZEROUPPER
+	RET
+
 // func transposeAVX2F64(dst []float64, ldd int, src []float64, lds int, m int, n int)
 // Requires: AVX
 TEXT ·transposeAVX2F64(SB), NOSPLIT, $0-80
@@ -4601,6 +4651,56 @@ repeat3:
 	SUBQ         $+9, DI
 	CMPQ         DI, $+9
 	JGE          while2
+
+less1:
+	VZEROUPPER
+	RET
+
+// func windowsAVX2F32(y []float32, x []float32, values []float32, starts []int32, edges []int32)
+// Requires: AVX, FMA3
+TEXT ·windowsAVX2F32(SB), NOSPLIT, $0-120
+	MOVQ y_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ values_base+48(FP), DX
+	MOVQ starts_base+72(FP), BX
+	MOVQ edges_base+96(FP), SI
+	MOVQ edges_len+104(FP), DI
+	DECQ DI
+	CMPQ DI, $+1
+	JL   less1
+
+while2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVL   4(SI), R8
+	SUBL   (SI), R8
+	CMPQ   R8, $+1
+	JL     less3
+
+while4:
+	MOVL        (BX), R9
+	VMOVUPS     (DX), Y3
+	VMOVUPS     32(DX), Y4
+	VMOVUPS     64(DX), Y5
+	VFMADD231PS (CX)(R9*4), Y3, Y0
+	VFMADD231PS 32(CX)(R9*4), Y4, Y1
+	VFMADD231PS 64(CX)(R9*4), Y5, Y2
+	ADDQ        $+96, DX
+	ADDQ        $+4, BX
+	SUBQ        $+1, R8
+	CMPQ        R8, $+1
+	JGE         while4
+
+less3:
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	ADDQ    $+96, AX
+	ADDQ    $+4, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+1
+	JGE     while2
 
 less1:
 	VZEROUPPER

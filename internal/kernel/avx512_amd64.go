@@ -36,6 +36,8 @@ func eliminateAVX512F64(a []float64, lda int, u []float64, w []float64, v []floa
 
 func sparseLanesAVX512F64(y []float64, x []float64, values []float64, columns []uint16, heads []int32)
 
+func windowsAVX512F64(y []float64, x []float64, values []float64, starts []int32, edges []int32)
+
 func mixAVX512F32(dst []float32, x []float32, z []float32, a float32, b float32)
 
 func mulAVX512F32(dst []float32, x []float32, z []float32)
@@ -68,6 +70,8 @@ func eliminateAVX512F32(a []float32, lda int, u []float32, w []float32, v []floa
 
 func sparseLanesAVX512F32(y []float32, x []float32, values []float32, columns []uint16, heads []int32)
 
+func windowsAVX512F32(y []float32, x []float32, values []float32, starts []int32, edges []int32)
+
 var avx512F64 = Set[float64]{
 	name:         "avx512",
 	lanes:        8,
@@ -87,6 +91,7 @@ var avx512F64 = Set[float64]{
 	rotate:       rotateAVX512F64,
 	eliminate:    eliminateAVX512F64,
 	sparseLanes:  sparseLanesAVX512F64,
+	windows:      windowsAVX512F64,
 	transpose:    transposeAVX2F64,
 	sparseVec:    sparseVecAVX2F64,
 }
@@ -110,6 +115,7 @@ var avx512F32 = Set[float32]{
 	rotate:       rotateAVX512F32,
 	eliminate:    eliminateAVX512F32,
 	sparseLanes:  sparseLanesAVX512F32,
+	windows:      windowsAVX512F32,
 	transpose:    transposeAVX2F32,
 	sparseVec:    sparseVecAVX2F32,
 }

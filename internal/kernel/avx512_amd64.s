@@ -2904,6 +2904,56 @@ less1:
 	VZEROUPPER
 	RET
 
+// func windowsAVX512F64(y []float64, x []float64, values []float64, starts []int32, edges []int32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·windowsAVX512F64(SB), NOSPLIT, $0-120
+	MOVQ y_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ values_base+48(FP), DX
+	MOVQ starts_base+72(FP), BX
+	MOVQ edges_base+96(FP), SI
+	MOVQ edges_len+104(FP), DI
+	DECQ DI
+	CMPQ DI, $+1
+	JL   less1
+
+while2:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	MOVL   4(SI), R8
+	SUBL   (SI), R8
+	CMPQ   R8, $+1
+	JL     less3
+
+while4:
+	MOVL        (BX), R9
+	VMOVUPD     (DX), Z3
+	VMOVUPD     64(DX), Z4
+	VMOVUPD     128(DX), Z5
+	VFMADD231PD (CX)(R9*8), Z3, Z0
+	VFMADD231PD 64(CX)(R9*8), Z4, Z1
+	VFMADD231PD 128(CX)(R9*8), Z5, Z2
+	ADDQ        $+192, DX
+	ADDQ        $+4, BX
+	SUBQ        $+1, R8
+	CMPQ        R8, $+1
+	JGE         while4
+
+less3:
+	VMOVUPD Z0, (AX)
+	VMOVUPD Z1, 64(AX)
+	VMOVUPD Z2, 128(AX)
+	ADDQ    $+192, AX
+	ADDQ    $+4, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+1
+	JGE     while2
+
+less1:
+	VZEROUPPER
+	RET
+
 // func mixAVX512F32(dst []float32, x []float32, z []float32, a float32, b float32)
 // Requires: AVX, AVX512F
 TEXT ·mixAVX512F32(SB), NOSPLIT, $0-80
@@ -5754,6 +5804,56 @@ repeat3:
 	SUBQ         $+9, DI
 	CMPQ         DI, $+9
 	JGE          while2
+
+less1:
+	VZEROUPPER
+	RET
+
+// func windowsAVX512F32(y []float32, x []float32, values []float32, starts []int32, edges []int32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·windowsAVX512F32(SB), NOSPLIT, $0-120
+	MOVQ y_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ values_base+48(FP), DX
+	MOVQ starts_base+72(FP), BX
+	MOVQ edges_base+96(FP), SI
+	MOVQ edges_len+104(FP), DI
+	DECQ DI
+	CMPQ DI, $+1
+	JL   less1
+
+while2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVL   4(SI), R8
+	SUBL   (SI), R8
+	CMPQ   R8, $+1
+	JL     less3
+
+while4:
+	MOVL        (BX), R9
+	VMOVUPS     (DX), Z3
+	VMOVUPS     64(DX), Z4
+	VMOVUPS     128(DX), Z5
+	VFMADD231PS (CX)(R9*4), Z3, Z0
+	VFMADD231PS 64(CX)(R9*4), Z4, Z1
+	VFMADD231PS 128(CX)(R9*4), Z5, Z2
+	ADDQ        $+192, DX
+	ADDQ        $+4, BX
+	SUBQ        $+1, R8
+	CMPQ        R8, $+1
+	JGE         while4
+
+less3:
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	ADDQ    $+192, AX
+	ADDQ    $+4, SI
+	SUBQ    $+1, DI
+	CMPQ    DI, $+1
+	JGE     while2
 
 less1:
 	VZEROUPPER

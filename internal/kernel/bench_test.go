@@ -54,12 +54,16 @@ func benchmarkProduct[T Float](b *testing.B) {
 			if len(m.values) == m.rows*m.cols {
 				w = set.NewDense(m.rows, m.cols, m.values)
 			}
-			for _, batch := range []int{1, 16} {
-				x := NewBlock(batch, m.cols, randomVector[T](rng, batch*m.cols))
-				y, scratch := NewBlock(batch, m.rows, Aligned[T](batch*m.rows)), Aligned[T](w.Scratch())
-				name := fmt.Sprintf("%dx%d/batch=%d", m.rows, m.cols, batch)
-				measure(b, set, name, batch*len(m.values), func() { w.Mul(y, x, 0, m.rows, scratch) })
-			}
+			measureProduct(b, set, fmt.Sprintf("%dx%d", m.rows, m.cols), w, m)
 		}
+	}
+}
+
+// measureProduct times w, a layout of m.
+func measureProduct[T Float](b *testing.B, set *Set[T], name string, w Matrix[T], m csr) {
+	for _, batch := range []int{1, 16} {
+		x := NewBlock(batch, m.cols, randomVector[T](rand.New(rand.NewPCG(1, 1)), batch*m.cols))
+		y, scratch := NewBlock(batch, m.rows, Aligned[T](batch*m.rows)), Aligned[T](w.Scratch())
+		measure(b, set, fmt.Sprintf("%s/batch=%d", name, batch), batch*len(m.values), func() { w.Mul(y, x, 0, m.rows, scratch) })
 	}
 }

@@ -47,6 +47,7 @@ type Set[T Float] struct {
 	eliminate    func(a []T, lda int, u, w, v, sum []T, lead int, factor, overlap T)
 	sparseVec    func(y, x, values []T, columns []uint16, heads []int32)
 	sparseLanes  func(y, x, values []T, columns []uint16, heads []int32)
+	windows      func(y, x, values []T, starts, edges []int32)
 }
 
 // Name identifies the instruction set: "go", "avx2" or "avx512".

@@ -30,6 +30,7 @@ func portable[T Float]() *Set[T] {
 		eliminate:    eliminateGo[T],
 		sparseVec:    sparseVecGo[T],
 		sparseLanes:  sparseLanesGo[T],
+		windows:      windowsGo[T],
 	}
 }
 

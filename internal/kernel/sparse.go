@@ -18,6 +18,7 @@ type sparse[T Float] struct {
 	set *Set[T]
 	shape
 	bands []band[T]
+	cost  int
 }
 
 // A band holds bandCols columns. Products are bound by memory, so short
@@ -44,8 +45,16 @@ func (s *Set[T]) SparseCost(rows, entries int) int {
 // NewSparse lays out a copy of a matrix in compressed sparse rows: row i has
 // the entries from rowStart[i] to rowStart[i+1]−1, whose columns ascend.
 func (s *Set[T]) NewSparse(rows, cols int, rowStart, columns []int32, values []float64) Matrix[T] {
+	checkSparse(rows, cols, rowStart, columns, values)
+	return s.newSparse(rows, cols, rowStart, columns, values)
+}
+
+func checkSparse(rows, cols int, rowStart, columns []int32, values []float64) {
 	require(rows > 0 && cols > 0 && len(rowStart) == rows+1 && len(columns) == len(values))
 	require(!slices.ContainsFunc(columns, func(j int32) bool { return j < 0 || int(j) >= cols }))
+}
+
+func (s *Set[T]) newSparse(rows, cols int, rowStart, columns []int32, values []float64) *sparse[T] {
 	w := &sparse[T]{set: s, shape: shape{rows, cols}}
 	next := slices.Clone(rowStart)
 	for first := 0; first < cols; first += bandCols {
@@ -58,8 +67,10 @@ func (s *Set[T]) NewSparse(rows, cols int, rowStart, columns []int32, values []f
 			}
 			runs[i] = run{i, int(start), int(next[i] - start)}
 		}
-		w.bands = append(w.bands, newBand[T](runs, columns, values))
+		b := newBand[T](runs, columns, values)
+		w.bands, w.cost = append(w.bands, b), w.cost+s.SparseCost(len(b.heads)/headSize*sliceRows, len(b.values))
 	}
+	w.cost += rows // to clear the result
 	return w
 }
 
@@ -99,14 +110,7 @@ func newBand[T Float](runs []run, columns []int32, values []float64) band[T] {
 }
 
 func (w *sparse[T]) Scratch() int { return (w.rows + w.cols) * w.set.lanes }
-
-func (w *sparse[T]) Cost() int {
-	entries := 0
-	for i := range w.bands {
-		entries += len(w.bands[i].values)
-	}
-	return w.set.SparseCost(w.rows, entries)
-}
+func (w *sparse[T]) Cost() int    { return w.cost }
 
 func (w *sparse[T]) MulVec(y, x []T) {
 	require(len(y) == w.rows && len(x) == w.cols)
@@ -134,13 +138,20 @@ func (w *sparse[T]) Mul(y, x Block[T], lo, hi int, scratch []T) {
 	}
 }
 
+type sparseRoutine[T Float] = func(y, x, values []T, columns []uint16, heads []int32)
+
 // product sets rows lo to hi−1 of y = W·x, where y and x have n columns and
-// add is the routine for that many.
-func (w *sparse[T]) product(add func(y, x, values []T, columns []uint16, heads []int32), n int, y, x []T, lo, hi int) {
+// the routine is for that many.
+func (w *sparse[T]) product(routine sparseRoutine[T], n int, y, x []T, lo, hi int) {
 	clear(y[lo*n : hi*n])
+	w.add(routine, n, y, x, lo, hi)
+}
+
+// add is product, added to y.
+func (w *sparse[T]) add(routine sparseRoutine[T], n int, y, x []T, lo, hi int) {
 	for i := range w.bands {
 		b := &w.bands[i]
 		from, to := b.grains[lo/Grain], b.grains[(hi+Grain-1)/Grain]
-		add(y, x[i*bandCols*n:], b.values[from.value:], b.columns[from.value:], b.heads[from.head:to.head])
+		routine(y, x[i*bandCols*n:], b.values[from.value:], b.columns[from.value:], b.heads[from.head:to.head])
 	}
 }

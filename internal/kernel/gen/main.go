@@ -46,6 +46,7 @@ func generate(dir string, wide bool) error {
 		t.rotate()
 		t.eliminate()
 		t.sparseLanes()
+		t.windows()
 		// These gain nothing from longer vectors.
 		if wide {
 			t.borrow("transpose", "sparseVec")

@@ -98,3 +98,31 @@ func (t *target) sparseLanes() {
 		})
 	})
 }
+
+// windows has a row in each lane of a panel.
+func (t *target) windows() {
+	t.routine("windows", "(y, x, values []T, starts, edges []int32)", func() {
+		y, x, values, starts, edges := t.base("y"), t.base("x"), t.base("values"), t.base("starts"), t.base("edges")
+		panels := t.length("edges")
+		t.DECQ(panels)
+		t.while(panels, 1, func() {
+			sums, n := t.zeros(panelVectors), t.GP64()
+			t.MOVL(at(edges, 4), n.As32())
+			t.SUBL(at(edges, 0), n.As32())
+			t.while(n, 1, func() {
+				start := t.GP64()
+				t.MOVL(at(starts, 0), start.As32())
+				for j, v := range t.loadGroup(values, panelVectors, nil) {
+					t.fmadd231(operand.Mem{Base: x, Index: start, Scale: uint8(t.size), Disp: j * t.bytes()}, v, sums[j])
+				}
+				t.advance(panelVectors*t.bytes(), values)
+				t.advance(4, starts)
+			})
+			for j, sum := range sums {
+				t.store(sum, at(y, j*t.bytes()), nil)
+			}
+			t.advance(panelVectors*t.bytes(), y)
+			t.advance(4, edges)
+		})
+	})
+}
