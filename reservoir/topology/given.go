@@ -10,9 +10,9 @@ import (
 	"github.com/echodag/echodag/reservoir/internal/given"
 )
 
-// Matrix takes a copy of w as W, and keeps its own scale. A band matrix, a
-// [mat.NonZeroDoer] or a large matrix that is mostly zeros is kept sparse, in a
-// graph file too.
+// Matrix takes a copy of w as W, and keeps its own scale. A [mat.Banded], a
+// [mat.NonZeroDoer], a [mat.RowNonZeroDoer] and any matrix of over 65,536 entries
+// are kept sparse if that is smaller, in a graph file too.
 func Matrix(w mat.Matrix) Topology {
 	m, err := given.Copy(w)
 	return Topology{pattern: explicit{Matrix: m}, err: err}

@@ -10,8 +10,9 @@ import (
 	"github.com/echodag/echodag/reservoir/internal/given"
 )
 
-// Matrix takes a copy of w. A band matrix, a [mat.NonZeroDoer] or a large matrix
-// that is mostly zeros is kept sparse, in a graph file too.
+// Matrix takes a copy of w. A [mat.Banded], a [mat.NonZeroDoer], a
+// [mat.RowNonZeroDoer] and any matrix of over 65,536 entries are kept sparse if
+// that is smaller, in a graph file too.
 func Matrix(w mat.Matrix) Init {
 	m, err := given.Copy(w)
 	return Init{pattern: explicit{m}, err: err}

@@ -11,6 +11,7 @@ import (
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/reservoir/internal/bounds"
 	"github.com/echodag/echodag/reservoir/internal/entries"
 )
 
@@ -51,6 +52,9 @@ func Copy(m mat.Matrix) (c Matrix, err error) {
 				n++
 			}
 		})
+		if err := bounds.Count(float64(n), "the size of the matrix"); err != nil {
+			return err
+		}
 		if !sparse && rows*cols <= small || !entries.SparseIsSmaller(rows, cols, n) {
 			c.Values = node.RowsOf(m)
 			return nil
@@ -69,19 +73,19 @@ func visitor(m mat.Matrix) (visit func(func(i, j int, v float64)), sparse bool) 
 	below, above := rows, cols
 	switch m := m.(type) {
 	case mat.Untransposer:
-		visit, sparse = visitor(m.Untranspose())
-		return func(f func(i, j int, v float64)) { visit(func(i, j int, v float64) { f(j, i, v) }) }, sparse
-	case *backend.Matrix:
-		return func(f func(i, j int, v float64)) {
-			for _, e := range m.Entries() {
-				f(e.Row, e.Col, e.Value)
-			}
-		}, m.Sparse()
+		inner, sparse := visitor(m.Untranspose())
+		return func(f func(i, j int, v float64)) { inner(func(i, j int, v float64) { f(j, i, v) }) }, sparse
 	case mat.Banded:
 		below, above = m.Bandwidth()
 		sparse = true
 	case mat.NonZeroDoer:
 		return m.DoNonZero, true
+	case mat.RowNonZeroDoer:
+		return func(f func(i, j int, v float64)) {
+			for i := range rows {
+				m.DoRowNonZero(i, f)
+			}
+		}, true
 	}
 	return func(f func(i, j int, v float64)) {
 		for i := range rows {
