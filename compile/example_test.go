@@ -12,6 +12,7 @@ import (
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/reservoir"
+	"github.com/echodag/echodag/reservoir/weights"
 )
 
 // One reservoir serves two heads, which recall the input and its square from
@@ -47,4 +48,29 @@ func ExampleModel_FitTargets() {
 	}
 	fmt.Printf("%.2f %.2f\n", out["echo"].At(5, 0), out["energy"].At(5, 0))
 	// Output: -0.70 0.49
+}
+
+func ExampleSession() {
+	// h ← h/2 + u/2
+	g := graph.New()
+	g.Output(g.Add("h", reservoir.ESN(1, reservoir.Leak(0.5), reservoir.Radius(0), reservoir.Bias(false),
+		reservoir.Activate(reservoir.Identity), reservoir.FeedbackInit(weights.Chessboard())), g.Input("u", 1)))
+	model, err := compile.Graph(g)
+	if err != nil {
+		log.Fatal(err)
+	}
+	s := model.NewSession()
+	defer s.Close()
+
+	h := make([]float64, 2) // a batch of two
+	for range 3 {
+		if err := s.Step(h, []float64{8, -16}); err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(h)
+	}
+	// Output:
+	// [4 -8]
+	// [6 -12]
+	// [7 -14]
 }

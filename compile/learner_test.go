@@ -1,0 +1,147 @@
+package compile_test
+
+import (
+	"context"
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/backend/backendtest"
+	"github.com/echodag/echodag/compile"
+	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/ops"
+	"github.com/echodag/echodag/readout"
+	"github.com/echodag/echodag/reservoir"
+)
+
+func online() []node.Kind {
+	return []node.Kind{readout.RLS(1), readout.IncrementalRidge(1, readout.Alpha(1e-2))}
+}
+
+func newLearner(t *testing.T, model *compile.Model) *compile.Learner {
+	t.Helper()
+	l, err := model.NewLearner(t.Context())
+	check(t, err)
+	t.Cleanup(l.Close)
+	return l
+}
+
+func modelOf(t *testing.T, l *compile.Learner) *compile.Model {
+	t.Helper()
+	model, err := l.Model(t.Context())
+	check(t, err)
+	return model
+}
+
+func wanted(from, to int) compile.Data {
+	return compile.Data{"y": sample(from, to, func(t float64) float64 { return ripple(t-2) * ripple(t) })}
+}
+
+func driven(from, to int) compile.Data { return compile.Data{"u": sample(from, to, ripple)} }
+
+// learn takes the rows [from, to) in chunks, and returns the predictions.
+func learn(t *testing.T, l *compile.Learner, from, to, chunk int) *mat.Dense {
+	t.Helper()
+	var all []float64
+	for ; from < to; from += chunk {
+		got, err := l.Predict(t.Context(), driven(from, min(to, from+chunk)))
+		check(t, err)
+		check(t, l.Update(t.Context(), wanted(from, min(to, from+chunk))))
+		all = append(all, got["y"].RawMatrix().Data...)
+	}
+	return column(all...)
+}
+
+// follower has the online readout "y" which, with echo, also feeds the cell.
+func follower(kind node.Kind, scaling graph.Scaling, echo bool) *graph.Graph {
+	g := graph.New(graph.Washout(10), graph.Scale(scaling))
+	in := []graph.Value{g.Input("u", 1)}
+	if echo {
+		in = append(in, g.Input("echo", 1))
+	}
+	y := g.Add("y", kind, g.Add("f", ops.Concatenate(), in[0], g.Add("h", reservoir.ESN(8, reservoir.Radius(0.5)), in...)))
+	if g.Output(y); echo {
+		g.Feed(y, in[1], 2)
+	}
+	return g
+}
+
+func fitTo(t *testing.T, model *compile.Model, rows int) *compile.Model {
+	t.Helper()
+	model, err := model.FitTargets(t.Context(), compile.Example{Inputs: driven(0, rows), Targets: wanted(0, rows)})
+	check(t, err)
+	return model
+}
+
+func TestLearningFromScratchEqualsOneFit(t *testing.T) {
+	for _, kind := range online() {
+		for _, c := range []struct {
+			chunk int
+			echo  bool
+		}{{1, false}, {7, false}, {80, false}, {1, true}, {2, true}} {
+			model := compiled(t, follower(kind, graph.Unscaled, c.echo), compile.Device(new(backendtest.Reference)))
+			l := newLearner(t, model)
+			guesses := learn(t, l, 0, 80, c.chunk)
+			got, want := reloaded(t, modelOf(t, l)), fitTo(t, model, 80)
+			near(t, kind.Name(), got.Param("y.weights"), want.Param("y.weights"), 1e-9)
+			near(t, "the intercept", got.Param("y.intercept"), want.Param("y.intercept"), 1e-9)
+			if rows := got.Reports()["y"].Rows; rows != 70 || guesses.At(10, 0) != 0 {
+				t.Errorf("%s %v: %d rows are learned, and the guess before the first is %v", kind.Name(), c, rows, guesses.At(10, 0))
+			}
+		}
+	}
+}
+
+func TestAPredictionComesBeforeItsUpdate(t *testing.T) {
+	for _, kind := range online() {
+		model := compiled(t, follower(kind, graph.Unscaled, false))
+		guesses := learn(t, newLearner(t, fitTo(t, model, 40)), 40, 44, 1)
+		for row := 40; row < 44; row++ {
+			want, err := fitTo(t, model, row).Run(t.Context(), driven(0, row+1))
+			check(t, err)
+			near(t, kind.Name(), column(guesses.At(row-40, 0)), column(want["y"].At(row, 0)), 1e-9)
+		}
+	}
+}
+
+func TestALearnerResumesFromItsFile(t *testing.T) {
+	for _, kind := range online() {
+		first := fitTo(t, compiled(t, follower(kind, graph.Standard, true)), 60)
+		before := mat.DenseCopyOf(first.Param("y.weights"))
+		l := newLearner(t, first)
+		learn(t, l, 60, 75, 1)
+		paused := modelOf(t, l)
+		want := learn(t, l, 75, 150, 1)
+		near(t, kind.Name(), learn(t, newLearner(t, reloaded(t, paused)), 75, 150, 1), want, 0)
+		near(t, "a second learner", learn(t, newLearner(t, paused), 75, 150, 1), want, 0)
+		near(t, "the predictions, in the targets' units", want, wanted(75, 150)["y"], 0.02)
+		near(t, "the first model", first.Param("y.weights"), before, 0)
+	}
+}
+
+func TestAFailedCallLeavesTheLearner(t *testing.T) {
+	ctx, model := t.Context(), fitTo(t, compiled(t, follower(readout.RLS(1), graph.Standard, false)), 60)
+	l := newLearner(t, model)
+	cancelled, cancel := context.WithCancel(ctx)
+	cancel()
+	wantError(t, l.Update(ctx, wanted(0, 1)), "call Predict before")
+	check(t, second(l.Predict(ctx, driven(60, 62))))
+	for want, err := range map[string]error{
+		"the targets have 1 rows, but the last prediction has 2": l.Update(ctx, wanted(0, 1)),
+		`there is no online readout named "h"`:                   l.Update(ctx, compile.Data{"h": column(1, 2)}),
+		"row 1, column 0 is NaN":                                 l.Update(ctx, compile.Data{"y": column(1, math.NaN())}),
+		`input "u" is given no data`:                             second(l.Predict(ctx, nil)),
+		"context canceled":                                       second(l.Predict(cancelled, driven(0, 2))),
+		"diverged":                                               second(l.Predict(ctx, compile.Data{"u": column(1, 2, math.MaxFloat64)})),
+		"no readout of the graph learns online":                  second(fitted(t, compiled(t, classic(5)), sample(0, 50, sine)).NewLearner(ctx)),
+		"fit the model to the first rows":                        second(compiled(t, model.Graph()).NewLearner(ctx)),
+	} {
+		wantError(t, err, want)
+	}
+	check(t, l.Update(ctx, wanted(60, 62)))
+	near(t, "the next predictions", learn(t, l, 62, 64, 2), learn(t, newLearner(t, model), 60, 64, 2).Slice(2, 4, 0, 1), 0)
+	l.Close()
+	wantError(t, second(l.Predict(ctx, driven(0, 1))), "closed")
+}
