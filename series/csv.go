@@ -130,6 +130,9 @@ func (s *sheet) handleEmptyRows(text string) {
 		end++
 		empty = append(empty, Stretch{end, end + 1})
 	}
+	if empty != nil && s.allowMissing {
+		s.note(say("took the empty rows for missing values, first row %d", empty[0].Start).advise("delete them if they are only spacing"))
+	}
 	for _, lines := range empty {
 		for line := lines.Start; line < lines.End; line++ {
 			s.rows = append(s.rows, row{line: line})
@@ -237,7 +240,7 @@ func (s *sheet) describe(j int) string { return describe(s.names, j) }
 
 // cellError reports a fault in column j of data row i.
 func (s *sheet) cellError(i, j int, cause Message) error {
-	if i == 0 && !s.hasHeader && s.rows[0].has(word) && (s.names == nil || s.rows[0].isText()) {
+	if first := s.rows[0]; i == 0 && !s.hasHeader && first.has(word) && (s.names == nil || first.isText()) {
 		cause = cause.advise("give the row of the names with --header-row if this row holds names or units")
 	}
 	return cause.at(s.rows[i].line, s.describe(j)).err()

@@ -51,6 +51,9 @@ func TestMissingValues(t *testing.T) {
 		if got := summary(table); got != want || table.Missing.Values != strings.Count(want, "NaN") {
 			t.Errorf("%q: got %q with %v, want %q", text, got, table.Missing, want)
 		}
+		if strings.Contains(text, "\n\n") && !strings.Contains(notesOf(table.Notes), "first row 3") {
+			t.Errorf("%q: notes %v", text, table.Notes)
+		}
 		_, err := series.Read(strings.NewReader(text), markers)
 		wantError(t, err, "row ", "missing")
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
 )
 
 // choose returns the indices of the columns that the settings ask for, or nil
@@ -64,7 +65,7 @@ func find(wanted, names []string, width int) ([]int, error) {
 
 // fold drops the differences of case and spacing between names.
 func fold(name string) string {
-	return cases.Fold().String(strings.Join(strings.Fields(name), " "))
+	return cases.Fold().String(norm.NFC.String(strings.Join(strings.Fields(name), " ")))
 }
 
 // escape puts an apostrophe before a name that a spreadsheet would run as a

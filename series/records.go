@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 )
 
 // sampleRows is how many rows decide the separator, the header and which
@@ -61,7 +62,7 @@ func (r row) has(k kind) bool {
 // isText reports whether the row has words and no values.
 func (r row) isText() bool { return r.has(word) && !r.has(number) && !r.has(moment) }
 
-// decodeText returns the file as UTF-8 with "\n" ending its lines.
+// decodeText returns the file as composed UTF-8 with "\n" ending its lines.
 func decodeText(data []byte) (string, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	if err != nil {
@@ -70,7 +71,7 @@ func decodeText(data []byte) (string, error) {
 	if slices.Contains(data, 0) {
 		return "", errors.New("this is neither NPY nor text in UTF-8 or UTF-16 with a byte-order mark: save it as CSV in UTF-8")
 	}
-	text := string(data)
+	text := norm.NFC.String(string(data))
 	if strings.Contains(text, "\r") {
 		text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
 	}
@@ -156,8 +157,8 @@ func findSeparator(text string) rune {
 				several++
 			}
 		}
-		if score > most {
-			best, most, splits = separator, score, 3*several > len(rows)
+		if many := 3*several > len(rows); score > most && (many || separator != ' ') {
+			best, most, splits = separator, score, many
 		}
 	}
 	return best

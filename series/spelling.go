@@ -2,7 +2,9 @@ package series
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -13,6 +15,7 @@ const longestLabel = 60
 var (
 	clockPattern = regexp.MustCompile(`(?:^|T|,? +)(\d\d?):\d\d(:\d\d([.,]\d+)?)?( ?(?:AM|PM|am|pm))?( ?)(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
 	dottedClock  = regexp.MustCompile(`^(.+ )(\d\d?\.\d\d\.\d\d)$`)
+	weekPattern  = regexp.MustCompile(`^\d{4}([- ]?W)\d\d$`)
 	datePattern  = regexp.MustCompile(`^(?:[0-9A-Za-z]|[-/., 年月日])*$`)
 	weekdayName  = regexp.MustCompile(`^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)`)
 	fieldPattern = regexp.MustCompile(`\d+|[A-Za-z]+`)
@@ -37,6 +40,7 @@ type spelling struct {
 	bareHour bool // 9:00, not 09:00
 	upper    bool // JAN, not Jan
 	quarter  bool // the layout's month counts quarters
+	week     bool // an ISO week, whose number follows the layout
 	ordered  bool // the DateOrder decided which field is which
 }
 
@@ -61,6 +65,9 @@ func spell(label string, order DateOrder) (sp spelling, ok bool) {
 	if digits, rest := skipDigits(label); rest == "" && digits != 4 {
 		sp.layout, ok = compactDates[digits]
 		return sp, ok
+	}
+	if m := weekPattern.FindStringSubmatch(label); m != nil {
+		return spelling{layout: "2006" + m[1], week: true}, true
 	}
 	if m := dottedClock.FindStringSubmatch(label); m != nil {
 		if sp, ok = spell(m[1]+strings.ReplaceAll(m[2], ".", ":"), order); ok {
@@ -197,6 +204,9 @@ func zoneLayout(zone string) string {
 
 // parse never consults the local time zone, so a file reads alike everywhere.
 func (sp spelling) parse(label string) (time.Time, bool) {
+	if sp.week {
+		return sp.parseWeek(label)
+	}
 	t, err := time.ParseInLocation(sp.layout, label, time.UTC)
 	if err != nil && strings.Contains(label, "24:00") { // the end of a day
 		t, err = time.ParseInLocation(sp.layout, strings.Replace(label, "24:00", "00:00", 1), time.UTC)
@@ -208,7 +218,24 @@ func (sp spelling) parse(label string) (time.Time, bool) {
 	return t, err == nil && sp.layout != ""
 }
 
+// parseWeek returns the Monday of an ISO week. 4 January is always in the first.
+func (sp spelling) parseWeek(label string) (time.Time, bool) {
+	if !weekPattern.MatchString(label) {
+		return time.Time{}, false
+	}
+	year, _ := strconv.Atoi(label[:4])
+	week, _ := strconv.Atoi(label[len(label)-2:])
+	fourth := time.Date(year, time.January, 4, 0, 0, 0, 0, time.UTC)
+	_, weekday, _ := inWeek(fourth)
+	monday := fourth.AddDate(0, 0, 7*(week-1)-weekday)
+	return monday, sp.format(monday) == label
+}
+
 func (sp spelling) format(t time.Time) string {
+	if sp.week {
+		year, week := t.ISOWeek()
+		return fmt.Sprintf("%04d%s%02d", year, sp.layout[4:], week)
+	}
 	if sp.quarter {
 		t = t.AddDate(0, -2*(int(t.Month())-1)/3, 0)
 	}
