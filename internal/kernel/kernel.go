@@ -17,7 +17,6 @@ package kernel
 import "unsafe"
 
 //go:generate go run -C gen .
-//go:generate go run -C gen . -avx512
 
 // Float is the type of the values.
 type Float interface{ float32 | float64 }
@@ -50,11 +49,11 @@ type Set[T Float] struct {
 	windows      func(y, x, values []T, starts, edges []int32)
 }
 
-// Name identifies the instruction set: "go", "avx2" or "avx512".
+// Name identifies the instruction set: "go", "avx2", "avx512" or "neon".
 func (s *Set[T]) Name() string { return s.name }
 
-// Lanes returns the number of values in a vector register. Products are
-// fastest on a multiple of this many rows.
+// Lanes returns the number of values that are computed side by side. Products
+// are fastest on a multiple of this many rows.
 func (s *Set[T]) Lanes() int { return s.lanes }
 
 var (

@@ -93,6 +93,8 @@ func TestBadOperandsPanic(t *testing.T) {
 		"pack's scale":    func() { s.Pack(v(4*s.Panel()), block(4, 4), nil, v(3)) },
 		"add product":     func() { s.AddProduct(block(4, 4), 1, block(4, 4), v(4*s.Panel()-1)) },
 		"add panels":      func() { s.AddPanels(short, 1, v(s.Panel()), v(s.Panel())) },
+		"rotate":          func() { s.Rotate(v(2*s.Panel()), v(4)) },
+		"eliminate":       func() { s.Eliminate(block(2, s.Lanes()), v(2), v(s.Lanes()), v(s.Lanes()), v(1), 0, 1) },
 		"product":         func() { w.Mul(block(4, 100), short, 0, 100, nil) },
 		"range":           func() { w.Mul(block(1, 100), block(1, 4), 1, 100, nil) },
 		"sparse column":   func() { s.NewSparse(1, 2, []int32{0, 1}, []int32{2}, v(1)) },

@@ -11,6 +11,23 @@ import (
 // continued fraction gives tanh r = r + u/q, with u = r³·P(r²) and q = Q(r²).
 // Then exp 2r = (q + w)/(q − w), with w = r·q + u.
 
+const (
+	tanhThreshold = 0.6875
+	tanhSaturated = 20 // tanh rounds to 1
+)
+
+// formats describes the precisions, by the bytes in a value.
+var formats = map[int]struct {
+	fraction int // bits
+
+	// bias is a number whose last place is worth 1, and whose last bits are
+	// the exponent field of 1.
+	bias float64
+
+	// terms of the fraction give an error below 0.3 ulp up to the threshold.
+	terms int
+}{8: {52, 0x1.8p52 + 1023, 8}, 4: {23, 0x1.8p23 + 127, 5}}
+
 func (t *target) activations() {
 	size := 2
 	if t.wide {
@@ -24,18 +41,14 @@ func (t *target) activations() {
 // a = n·ln2/2 + r and tanh a = 1 − 2/(2ⁿ·exp 2r + 1). Either way the result is
 // an exact number plus a smaller correction, whose rounding counts for little.
 func (t *target) tanh(x func() group) group {
-	const (
-		threshold = 0.6875
-		saturated = 20 // tanh rounds to 1
-	)
-	a := t.clampedAbs(x(), saturated)
-	reducible := t.where(t.less(all(t.constant(threshold)), a), a, all(t.zero()))
+	a := t.clampedAbs(x(), tanhSaturated)
+	reducible := t.where(t.less(all(t.constant(tanhThreshold)), a), a, all(t.zero()))
 	biased, n := t.round(reducible, 2/math.Ln2)
 	r := t.update(t.fnmadd231, n, all(t.constant(math.Ln2/2)), a)
 	u, q := t.fraction(r)
 	plus, minus := t.exponential(r, u, q)
 	plus = t.update(t.fmadd213, minus, t.power(biased), plus)
-	large := t.less(all(t.constant(t.bias())), biased)
+	large := t.less(all(t.constant(formats[t.size].bias)), biased)
 	below := t.where(large, plus, q)
 	above := t.where(large, t.binary(t.mul, minus, all(t.constant(-2))), u)
 	correction := t.binary(t.div, above, below)
@@ -68,14 +81,10 @@ func (t *target) clampedAbs(x group, limit float64) group {
 	return t.binary(t.min, all(t.constant(limit)), a)
 }
 
-// bias is a number whose last place is worth 1, and whose last bits are the
-// exponent field of 1.
-func (t *target) bias() float64 { return choose[float64](t, 0x1.8p52+1023, 0x1.8p23+127) }
-
 // round overwrites x with n + bias, and also returns n, the integer nearest to
 // factor·x.
 func (t *target) round(x group, factor float64) (biased, n group) {
-	bias := all(t.constant(t.bias()))
+	bias := all(t.constant(formats[t.size].bias))
 	biased = t.update(t.fmadd213, bias, all(t.constant(factor)), x)
 	return biased, t.binary(t.sub, biased, bias)
 }
@@ -85,15 +94,14 @@ func (t *target) power(biased group) group {
 	g := make(group, len(biased))
 	for i, v := range biased {
 		g[i] = t.vector()
-		choose(t, t.VPSLLQ, t.VPSLLD)(operand.U8(choose(t, 52, 23)), v, g[i])
+		choose(t, t.VPSLLQ, t.VPSLLD)(operand.U8(formats[t.size].fraction), v, g[i])
 	}
 	return g
 }
 
-// fraction returns u and q. Enough terms are kept for an error below 0.3 ulp
-// where |r| ≤ 0.6875.
+// fraction returns u and q.
 func (t *target) fraction(r group) (u, q group) {
-	pCoefficients, qCoefficients := lambert(choose(t, 8, 5))
+	pCoefficients, qCoefficients := lambert(formats[t.size].terms)
 	z := t.binary(t.mul, r, r)
 	q, u = t.polynomial(qCoefficients, z), t.polynomial(pCoefficients, z)
 	return t.binary(t.mul, u, t.binary(t.mul, r, z)), q

@@ -1,10 +1,10 @@
-// Command gen writes the assembly of package kernel for one instruction set.
+// Command gen writes the assembly of package kernel.
 // Each routine has a Go twin in that package, which says what it computes.
 package main
 
 import (
 	"bytes"
-	"flag"
+	"errors"
 	"fmt"
 	"go/format"
 	"log"
@@ -18,18 +18,14 @@ import (
 )
 
 func main() {
-	flags := flag.NewFlagSet("gen", flag.ExitOnError)
-	wide := flags.Bool("avx512", false, "write AVX-512 in place of AVX2")
-	dir := flags.String("dir", "..", "the folder of package kernel")
-	if err := flags.Parse(os.Args[1:]); err != nil {
-		log.Fatal(err)
-	}
-	if err := generate(*dir, *wide); err != nil {
+	const dir = ".."
+	if err := errors.Join(generateAVX(dir, false), generateAVX(dir, true), generateNEON(dir)); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func generate(dir string, wide bool) error {
+// generateAVX writes AVX-512 if wide, and AVX2 otherwise.
+func generateAVX(dir string, wide bool) error {
 	ctx := build.NewContext()
 	ctx.ConstraintExpr("!purego")
 	var sets bytes.Buffer
@@ -92,7 +88,10 @@ func generate(dir string, wide bool) error {
 	if stubs, err = format.Source(append(stubs, sets.Bytes()...)); err != nil {
 		return err
 	}
-	path := dir + "/" + name + "_amd64"
+	return save(dir+"/"+name+"_amd64", assembly, stubs)
+}
+
+func save(path string, assembly, stubs []byte) error {
 	if err := os.WriteFile(path+".s", assembly, 0o644); err != nil {
 		return err
 	}
