@@ -64,10 +64,10 @@ func newPath(ctx context.Context, p *problem, engine host.Engine, d *reduced, rc
 }
 
 // Alphas returns a grid that suits the features: two values a decade, from 100
-// times the greatest σ² down to where α no longer matters or σ is rounding error.
+// times the greatest σ² down to where σ would be rounding error.
 func (p *Path) Alphas() (alphas []float64) {
 	sigma := p.spectrum.sigma
-	floor := max(sigma[len(sigma)-1]/100, 10*p.problem.epsilon()*sigma[0])
+	floor := 10 * p.problem.epsilon() * sigma[0]
 	for k := 0.0; ; k++ {
 		root := 10 * sigma[0] * math.Pow(10, -k/4)
 		if !(root >= floor) || root*root == 0 {

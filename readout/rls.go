@@ -143,12 +143,15 @@ func (u *recursion) Update(ctx context.Context, c node.Chunk) error {
 func (u *recursion) rotate(root *mat.Dense, scale float64) {
 	decay, rest, spare := math.Sqrt(u.forgetting), u.rest[0], u.rest[1]
 	kernels.Scale(rest, scale, u.x)
-	cosines := scale
+	// Forgetting would wear the pivot of a direction that the data never take
+	// down to rounding error, and the gain would then be noise.
+	floor, cosines := 0.0, scale
+	if decay < 1 {
+		floor = 0x1p-26 * scale
+	}
 	for j := range u.x {
 		old, row := root.RawRowView(j)[j:], u.next.root.RawRowView(j)[j:]
-		// Forgetting would wear the pivot of a direction that the data never
-		// take down to rounding error, and the gain would then be noise.
-		pivot := max(decay*old[0], min(old[0], max(0x1p-26*scale*math.Abs(u.x[j]), 0x1p-500)))
+		pivot := max(decay*old[0], floor*math.Abs(u.x[j]), 0x1p-600)
 		radius := math.Hypot(pivot, rest[j])
 		cos, sin := pivot/radius, rest[j]/radius
 		kernels.Mix(spare[j:], cos, rest[j:], -sin*decay, old)
