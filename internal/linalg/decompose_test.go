@@ -116,11 +116,15 @@ var families = map[string]func(rng *rand.Rand, m, n int) *mat.Dense{
 	"zero": func(_ *rand.Rand, m, n int) *mat.Dense { return mat.NewDense(m, n, nil) },
 }
 
-// eachMatrix runs a test on each family at the small sizes, and on one at the large.
+// eachMatrix runs a test on each family at the small sizes, and on one at the
+// large. A short run takes two families.
 func eachMatrix(t *testing.T, small, large [][2]int, test func(*testing.T, *mat.Dense)) {
 	for name, family := range families {
 		sizes := small
-		if name == "random" && !testing.Short() {
+		switch {
+		case testing.Short() && name != "smooth" && name != "banded":
+			continue
+		case !testing.Short() && name == "random":
 			sizes = slices.Concat(small, large)
 		}
 		for _, size := range sizes {
