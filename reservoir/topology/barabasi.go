@@ -15,7 +15,8 @@ import (
 // direction on its own.
 func BarabasiAlbert(m int, opts ...Option) Topology {
 	b := barabasiAlbert{M: m}
-	return configure(&b, slots{directed: &b.Directed}, opts)
+	err := slots{directed: &b.Directed}.apply(opts)
+	return Topology{pattern: b, err: err}
 }
 
 type barabasiAlbert struct {

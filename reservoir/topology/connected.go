@@ -39,7 +39,8 @@ func (c connectedErdosRenyi) build(units int, rng *rand.Rand) (*backend.Matrix, 
 // and fails after 100 tries. [Directed] and [Loops] are on by default.
 func ConnectedWattsStrogatz(k int, p float64, opts ...Option) Topology {
 	c := connectedWattsStrogatz{wattsStrogatz{k, p, linkRules{Directed: true, Loops: true}}}
-	return configure(&c, c.slots(), opts)
+	err := c.slots().apply(opts)
+	return Topology{pattern: c, err: err}
 }
 
 type connectedWattsStrogatz struct{ wattsStrogatz }

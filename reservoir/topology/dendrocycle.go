@@ -16,7 +16,8 @@ import (
 // each earlier one with probability 0.5. It takes [Chords] and [GroupWeights].
 func Dendrocycle(c, d float64, opts ...Option) Topology {
 	t := dendrocycle{c, d, groupWeights{1, 1, 1}, chords{W: 0.5, Decay: 1}}
-	return configure(&t, slots{chords: &t.chords, groups: &t.groupWeights}, opts)
+	err := slots{chords: &t.chords, groups: &t.groupWeights}.apply(opts)
+	return Topology{pattern: t, err: err}
 }
 
 // ChordDendrocycle is [Dendrocycle] with c > 0 and a probability of 0.1.

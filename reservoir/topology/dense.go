@@ -61,7 +61,8 @@ func (f fastSpectral) build(units int, rng *rand.Rand) (*backend.Matrix, error) 
 // [RandomSigns] (on).
 func Complete(opts ...Option) Topology {
 	c := complete{signs: signs{true}}
-	return configure(&c, slots{loops: &c.Loops, random: &c.Random}, opts)
+	err := slots{loops: &c.Loops, random: &c.Random}.apply(opts)
+	return Topology{pattern: c, err: err}
 }
 
 // signs chooses between random and alternating signs.
@@ -106,7 +107,8 @@ func (c complete) build(units int, rng *rand.Rand) (*backend.Matrix, error) {
 // (off) and keeps its own scale.
 func SpectralCascade(r float64, opts ...Option) Topology {
 	c := cascade{R: r}
-	return configure(&c, slots{loops: &c.Loops}, opts)
+	err := slots{loops: &c.Loops}.apply(opts)
+	return Topology{pattern: c, err: err}
 }
 
 type cascade struct {

@@ -14,7 +14,8 @@ import (
 // and [Loops], both on by default.
 func ErdosRenyi(p float64, opts ...Option) Topology {
 	e := erdosRenyi{p, linkRules{Directed: true, Loops: true}}
-	return configure(&e, e.slots(), opts)
+	err := e.slots().apply(opts)
+	return Topology{pattern: e, err: err}
 }
 
 type erdosRenyi struct {

@@ -18,7 +18,8 @@ import (
 // distance d. It takes [Directed] (off) and [Weighted].
 func KleinbergSmallWorld(q float64, k int, opts ...Option) Topology {
 	w := kleinberg{Q: q, K: k, distanceWeights: distanceWeights{Beta: 2}}
-	return configure(&w, slots{directed: &w.Directed, distance: &w.distanceWeights}, opts)
+	err := slots{directed: &w.Directed, distance: &w.distanceWeights}.apply(opts)
+	return Topology{pattern: w, err: err}
 }
 
 type distanceWeights struct {

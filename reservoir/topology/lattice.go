@@ -27,7 +27,8 @@ func lattice(units, reach int, rules linkRules) adjacency {
 // direction on its own, [Loops] (off) and [RandomSigns] (on).
 func Regular(k int, opts ...Option) Topology {
 	r := regular{K: k, signs: signs{true}}
-	return configure(&r, slots{directed: &r.Directed, loops: &r.Loops, random: &r.Random}, opts)
+	err := slots{directed: &r.Directed, loops: &r.Loops, random: &r.Random}.apply(opts)
+	return Topology{pattern: r, err: err}
 }
 
 type regular struct {
@@ -62,7 +63,8 @@ func (r regular) build(units int, rng *rand.Rand) (*backend.Matrix, error) {
 // that this source has no link to. It takes [Directed] and [Loops], both off.
 func WattsStrogatz(k int, p float64, opts ...Option) Topology {
 	w := wattsStrogatz{K: k, P: p}
-	return configure(&w, w.slots(), opts)
+	err := w.slots().apply(opts)
+	return Topology{pattern: w, err: err}
 }
 
 type wattsStrogatz struct {
@@ -117,7 +119,8 @@ func (w wattsStrogatz) shortcuts(units int, rng *rand.Rand, retire func(a adjace
 // NewmanWattsStrogatz is [WattsStrogatz], but the old link stays beside the new one.
 func NewmanWattsStrogatz(k int, p float64, opts ...Option) Topology {
 	n := newman{wattsStrogatz{K: k, P: p}}
-	return configure(&n, n.slots(), opts)
+	err := n.slots().apply(opts)
+	return Topology{pattern: n, err: err}
 }
 
 type newman struct{ wattsStrogatz }

@@ -25,15 +25,14 @@ func set[T any](option string, slot *T, v T) error {
 	return nil
 }
 
-// configure returns the topology *p, after the options have set its slots.
-func configure[P pattern](p *P, s slots, opts []Option) Topology {
-	var err error
+// apply lets the options set the slots, and reports the first that has none.
+func (s slots) apply(opts []Option) (err error) {
 	for _, opt := range opts {
 		if opt != nil {
 			err = cmp.Or(err, opt(s))
 		}
 	}
-	return Topology{pattern: *p, err: err}
+	return err
 }
 
 // Directed says whether each direction of a link is drawn on its own. If not,
