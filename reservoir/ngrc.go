@@ -2,6 +2,7 @@ package reservoir
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/echodag/echodag/internal/safely"
@@ -17,6 +18,9 @@ import (
 // and its output is 1, then z, then the monomials z[i]·z[j]⋯ with i ≤ j ≤ …, in
 // lexicographic order. The first (k−1)s outputs see zeros in place of the past,
 // so the graph's washout should be at least that long.
+//
+// Its state has the last (k−1)s rows of x, oldest first. For s > 1 they are dealt
+// into s groups: rows 0, s, 2s, …, then rows 1, s+1, …, and so on.
 //
 // By default k = 2, s = 1 and the degree is 2. More than 10,000 features draw a
 // warning, and more than 2²⁰ are refused.
@@ -120,25 +124,28 @@ func (c ngrc) check(width int) error {
 	return nil
 }
 
-// window returns z. The past taps are the first k−1 of z as it was s steps
-// before, so that a step costs one copy of z, however many taps there are and
-// however far apart.
-func (c ngrc) window(b *node.Builder, x node.Value) (z node.Value) {
+// window returns z. The past taps are the newest k−1 of s steps before, so a step
+// costs a few copies of z, however many taps there are and however far apart.
+func (c ngrc) window(b *node.Builder, x node.Value) node.Value {
 	switch c.Taps {
 	case 1:
 		return x
 	case 2:
 		return b.Concat(x, b.Delay(x, c.Spacing))
 	}
+	var taps node.Value // oldest first, as states are
+	columns := upTo(c.Taps * x.Width())
 	b.State((c.Taps-1)*x.Width(), func(past node.Value) node.Value {
-		z = b.Concat(x, past)
-		next := b.Gather(z, upTo(past.Width()))
+		taps = b.Concat(past, x)
+		next := b.Gather(taps, columns[x.Width():])
 		if c.Spacing > 1 {
 			return b.Delay(next, c.Spacing-1)
 		}
 		return next
 	})
-	return z
+	blocks := slices.Collect(slices.Chunk(columns, x.Width()))
+	slices.Reverse(blocks)
+	return b.Gather(taps, slices.Concat(blocks...))
 }
 
 // nextDegree returns the monomials of one degree more than terms. Those whose

@@ -6,6 +6,7 @@ import (
 	"log"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,7 +16,6 @@ import (
 	"github.com/echodag/echodag/backend/backendtest"
 	"github.com/echodag/echodag/backend/cpu"
 	"github.com/echodag/echodag/compile"
-	"github.com/echodag/echodag/compile/lower"
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/modeltest"
 	"github.com/echodag/echodag/reservoir"
@@ -89,15 +89,17 @@ func TestNGRCMatchesItsDefinition(t *testing.T) {
 		what, whole := fmt.Sprintf("%+v", g.Nodes()[0].Kind), run(cpu.New())
 		modeltest.Near(t, what, whole, mat.NewDense(rows, len(want)/rows, want), 1e-15)
 		modeltest.Near(t, what+" row by row", run(&backendtest.Reference{Chunk: 1}), whole, 0)
+	}
+}
 
-		remembered := 0
-		for _, s := range lower.Slots(g) {
-			if strings.HasPrefix(s.Key, "h:") {
-				remembered += s.Lag * s.Width
-			}
-		}
-		if remembered != (taps-1)*spacing*width {
-			t.Errorf("%s of width %d has a state of %d numbers", what, width, remembered)
+func TestNGRCRemembersItsInputsOldestFirst(t *testing.T) {
+	x := mat.NewVecDense(7, []float64{1, 2, 3, 4, 5, 6, 7})
+	for shape, want := range map[[2]int][]float64{{1, 3}: nil, {2, 3}: {5, 6, 7}, {5, 1}: {4, 5, 6, 7}, {3, 3}: {2, 5, 3, 6, 4, 7}} {
+		model, err := compile.Graph(ngrcGraph(1, reservoir.Taps(shape[0]), reservoir.Spacing(shape[1])))
+		modeltest.Check(t, err)
+		_, state, err := model.RunFrom(t.Context(), compile.State{}, compile.Data{"x": x})
+		if err != nil || !slices.Equal(state.Memory["h"], want) {
+			t.Errorf("taps and spacing %v leave %v and the error %v, want %v", shape, state.Memory["h"], err, want)
 		}
 	}
 }
