@@ -86,6 +86,29 @@ func (s *subject) checkRun(ctx context.Context) (err error) {
 		with("in float32", sameInSingle, compile.Precision(backend.Float32)))
 }
 
+func (s *subject) checkSession(context.Context) error {
+	session := s.model.NewSession()
+	defer session.Close()
+	got, total := compile.Results{}, 0
+	for output, want := range s.want {
+		got[output], total = mat.NewDense(rows, s.graph.Width(output), nil), total+want.RawMatrix().Cols
+	}
+	for t := range rows {
+		var in [][]float64
+		for i := range s.widths {
+			in = append(in, mat.Row(nil, t, s.data[source(i)]))
+		}
+		out := make([]float64, total)
+		if err := session.Step(out, in...); err != nil {
+			return err
+		}
+		for _, output := range s.graph.Outputs() {
+			out = out[copy(got[output].RawRowView(t), out):]
+		}
+	}
+	return s.compare("step by step", got, s.want, sameSum)
+}
+
 func (s *subject) checkGraphFile(ctx context.Context) error {
 	text, err := json.Marshal(s.graph)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"gonum.org/v1/gonum/mat"
@@ -32,6 +33,7 @@ import (
 //     device, ignores rows of no weight, and stops when it is cancelled.
 //   - run: the device agrees with plain loops, chunks with the whole sequence,
 //     and float32 with float64.
+//   - session: single steps agree with a run.
 //   - graph file, model file: both read back and give the same bits.
 //   - forecast: a closed loop agrees with a run on the rows that it fed back,
 //     and a batch with its members.
@@ -46,7 +48,7 @@ func Check(ctx context.Context, kind node.Kind, widths []int, opts ...Option) er
 		run  func(context.Context) error
 	}{
 		{"trace", s.checkTrace}, {"sources", s.checkSources}, {"describe", s.checkDescribe},
-		{"seed", s.checkSeed}, {"fit", s.checkFit}, {"run", s.checkRun},
+		{"seed", s.checkSeed}, {"fit", s.checkFit}, {"run", s.checkRun}, {"session", s.checkSession},
 		{"graph file", s.checkGraphFile}, {"model file", s.checkModelFile},
 		{"forecast", s.checkForecast}, {"gradient", s.checkGradient},
 	} {
@@ -155,7 +157,7 @@ func (l loop) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
 		size := 1 / float64(x.Width())
 		return backend.Dense(uniform(seed.Stream("weights"), l.Width, x.Width(), -size, size)), nil
 	}}
-	low := b.Gather(b.Constant([]float64{l.Low}), make([]int, l.Width))
+	low := b.Constant(slices.Repeat([]float64{l.Low}, l.Width))
 	return []node.Value{b.Add(low, b.Scale(l.High-l.Low, b.Apply(backend.Sigmoid, b.Product(w, x))))}, nil
 }
 

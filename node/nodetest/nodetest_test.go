@@ -129,7 +129,8 @@ func TestFaultsAreFound(t *testing.T) {
 	}
 	for want, when := range map[string]func(*backend.Program) bool{
 		"run: on the reference device": func(*backend.Program) bool { return true },
-		"forecast: in a closed loop":   (*backend.Program).Stateful,
+		"session: step by step":        (*backend.Program).Stateful,
+		"forecast: in a closed loop":   func(p *backend.Program) bool { return p.Stateful() && p.Slots(backend.Input) == 0 },
 	} {
 		kind := secretive{2}
 		err := nodetest.Check(t.Context(), kind, []int{1}, nodetest.Defaults(kind), nodetest.Device(tampered{cpu.New(), when}))
