@@ -68,9 +68,9 @@ func TestMissingValues(t *testing.T) {
 	}
 }
 
-// calendar returns n labels: those of the moments at(0), at(1), … that are open.
-func calendar(n int, layout string, at func(i int) time.Time, open func(time.Time) bool) (labels []string) {
-	for i := 0; len(labels) < n; i++ {
+// calendar returns 200 labels: those of the moments at(0), at(1), … that are open.
+func calendar(layout string, at func(i int) time.Time, open func(time.Time) bool) (labels []string) {
+	for i := 0; len(labels) < 200; i++ {
 		if open == nil || open(at(i)) {
 			labels = append(labels, at(i).Format(layout))
 		}
@@ -80,7 +80,7 @@ func calendar(n int, layout string, at func(i int) time.Time, open func(time.Tim
 
 // Rows are taken at random from whole timelines, and must come back in place.
 func TestAbsentRowsComeBack(t *testing.T) {
-	const n, clock = 200, "2006-01-02 15:04"
+	const clock = "2006-01-02 15:04"
 	every := func(step time.Duration) func(int) time.Time {
 		return func(i int) time.Time {
 			return time.Date(1969, 11, 5, 0, 0, 0, 0, time.UTC).Add(time.Duration(i) * step)
@@ -92,21 +92,21 @@ func TestAbsentRowsComeBack(t *testing.T) {
 	weekday := func(t time.Time) bool { return t.Weekday()%6 != 0 }
 	random := rand.New(rand.NewPCG(3, 4))
 	for name, labels := range map[string][]string{
-		"minutes":      calendar(n, clock, every(10*time.Minute), nil),
-		"hours":        calendar(n, clock, every(time.Hour), nil),
-		"days":         calendar(n, "02.01.2006", every(24*time.Hour), nil),
-		"weeks":        calendar(n, time.DateOnly, every(7*24*time.Hour), nil),
-		"four weeks":   calendar(n, time.DateOnly, every(28*24*time.Hour), nil),
-		"weekdays":     calendar(n, time.DateOnly, every(24*time.Hour), weekday),
-		"no Sundays":   calendar(n, time.DateOnly, every(24*time.Hour), func(t time.Time) bool { return t.Weekday() != 0 }),
-		"office hours": calendar(n, clock, every(time.Hour), func(t time.Time) bool { return weekday(t) && 9 <= t.Hour() && t.Hour() < 17 }),
-		"months":       calendar(n, "Jan 2006", months(1, 1), nil),
-		"month ends":   calendar(n, time.DateOnly, months(1, 0), nil),
-		"quarters":     calendar(n, time.DateOnly, months(3, 15), nil),
-		"years":        calendar(n, time.DateOnly, months(12, 1), nil),
-		"numbers":      strings.Fields(repeat("%d.25", n)),
+		"minutes":      calendar(clock, every(10*time.Minute), nil),
+		"hours":        calendar(clock, every(time.Hour), nil),
+		"days":         calendar("02.01.2006", every(24*time.Hour), nil),
+		"weeks":        calendar(time.DateOnly, every(7*24*time.Hour), nil),
+		"four weeks":   calendar(time.DateOnly, every(28*24*time.Hour), nil),
+		"weekdays":     calendar(time.DateOnly, every(24*time.Hour), weekday),
+		"no Sundays":   calendar(time.DateOnly, every(24*time.Hour), func(t time.Time) bool { return t.Weekday() != 0 }),
+		"office hours": calendar(clock, every(time.Hour), func(t time.Time) bool { return weekday(t) && 9 <= t.Hour() && t.Hour() < 17 }),
+		"months":       calendar("Jan 2006", months(1, 1), nil),
+		"month ends":   calendar(time.DateOnly, months(1, 0), nil),
+		"quarters":     calendar(time.DateOnly, months(3, 15), nil),
+		"years":        calendar(time.DateOnly, months(12, 1), nil),
+		"numbers":      strings.Fields(repeat("%d.25", 200)),
 	} {
-		past, future := labels[:n-20], labels[n-20:]
+		past, future := labels[:180], labels[180:]
 		var rows []string
 		var absent []int
 		for i, label := range past {

@@ -42,7 +42,7 @@ func (a Attractor) figure() (figure, error) {
 		}
 		rows, cols := side.orbit.Dims()
 		if a.X == a.Y || min(a.X, a.Y) < 0 || max(a.X, a.Y) >= cols {
-			return figure{}, fmt.Errorf("X and Y must be two of the %s's columns, from 0 to %d, not %d and %d", side.name, cols-1, a.X, a.Y)
+			return figure{}, fmt.Errorf("the axes must be two of the %s's columns, from 0 to %d, not %d and %d", side.name, cols-1, a.X, a.Y)
 		}
 		if err := checkNames(a.Names, cols); err != nil {
 			return figure{}, err
