@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/modeltest"
@@ -38,18 +39,64 @@ func each(b *testing.B, run func(*testing.B, workload)) {
 }
 
 func (w workload) build(b *testing.B) *compile.Model {
+	return network(b, func(g *graph.Graph, u graph.Value) graph.Value {
+		return g.Add("h", reservoir.ESN(w.units, reservoir.Topology(w.topology), reservoir.Leak(w.leak)), u)
+	})
+}
+
+// A features adds nodes that read the three inputs, and returns the last.
+type features func(g *graph.Graph, u graph.Value) graph.Value
+
+// network returns a ridge readout on some features.
+func network(b *testing.B, add features) *compile.Model {
 	g := graph.New(graph.Seed(1), graph.Washout(washout))
-	h := g.Add("h", reservoir.ESN(w.units, reservoir.Topology(w.topology), reservoir.Leak(w.leak)), g.Input("u", 3))
-	g.Output(g.Add("y", readout.Ridge(3, readout.Alpha(1e-6)), h))
+	g.Output(g.Add("y", readout.Ridge(3, readout.Alpha(1e-6)), add(g, g.Input("u", 3))))
 	model, err := compile.Graph(g)
 	modeltest.Check(b, err)
 	return model
 }
 
-func lorenz(b *testing.B) *mat.Dense {
+func with(b *testing.B, model *compile.Model, opts ...compile.Option) *compile.Model {
+	model, err := model.With(opts...)
+	modeltest.Check(b, err)
+	return model
+}
+
+func lorenz(b *testing.B, rows int) *mat.Dense {
 	data, err := system.Lorenz(rows+1, system.Start(1, 1, 1))
 	modeltest.Check(b, err)
 	return data
+}
+
+// A job is a call on a model, with its data.
+type job func(*compile.Model) error
+
+func (j job) time(b *testing.B, model *compile.Model) {
+	for b.Loop() {
+		modeltest.Check(b, j(model))
+	}
+}
+
+func fit(b *testing.B, rows int) job {
+	data := lorenz(b, rows)
+	return func(model *compile.Model) error {
+		_, err := model.Fit(b.Context(), data)
+		return err
+	}
+}
+
+func fitted(b *testing.B, model *compile.Model) *compile.Model {
+	model, err := model.Fit(b.Context(), lorenz(b, rows))
+	modeltest.Check(b, err)
+	return model
+}
+
+func forecast(b *testing.B, horizon int) job {
+	history := compile.History(compile.Data{"u": lorenz(b, washout-1)})
+	return func(model *compile.Model) error {
+		_, err := model.Forecast(b.Context(), horizon, history)
+		return err
+	}
 }
 
 func BenchmarkBuild(b *testing.B) {
@@ -61,24 +108,15 @@ func BenchmarkBuild(b *testing.B) {
 }
 
 func BenchmarkFit(b *testing.B) {
-	each(b, func(b *testing.B, w workload) {
-		model, data := w.build(b), lorenz(b)
-		for b.Loop() {
-			_, err := model.Fit(b.Context(), data)
-			modeltest.Check(b, err)
-		}
-	})
+	each(b, func(b *testing.B, w workload) { fit(b, rows).time(b, w.build(b)) })
 }
 
 func BenchmarkForecast(b *testing.B) {
+	each(b, func(b *testing.B, w workload) { forecast(b, horizon).time(b, fitted(b, w.build(b))) })
+}
+
+func BenchmarkForecastFloat32(b *testing.B) {
 	each(b, func(b *testing.B, w workload) {
-		data := lorenz(b)
-		model, err := w.build(b).Fit(b.Context(), data)
-		modeltest.Check(b, err)
-		history := compile.History(compile.Data{"u": data.Slice(0, washout, 0, 3)})
-		for b.Loop() {
-			_, err := model.Forecast(b.Context(), horizon, history)
-			modeltest.Check(b, err)
-		}
+		forecast(b, horizon).time(b, fitted(b, with(b, w.build(b), compile.Precision(backend.Float32))))
 	})
 }
