@@ -2379,30 +2379,32 @@ while2:
 	MOVL   (SI), R8
 
 repeat3:
-	MOVL         (BX), R10
-	MOVWLZX      R10, R9
-	SHRL         $0x10, R10
-	VBROADCASTSD (CX)(R9*8), Y2
+	MOVQ         (BX), R9
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	VBROADCASTSD (CX)(R10*8), Y2
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
 	VBROADCASTSD (CX)(R10*8), Y3
-	MOVL         4(BX), R10
-	MOVWLZX      R10, R9
-	SHRL         $0x10, R10
-	VBROADCASTSD (CX)(R9*8), Y4
-	VBROADCASTSD (CX)(R10*8), Y5
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	VBROADCASTSD (CX)(R10*8), Y4
+	VBROADCASTSD (CX)(R9*8), Y5
 	VBLENDPD     $0x02, Y3, Y2, Y2
 	VBLENDPD     $0x04, Y4, Y2, Y2
 	VBLENDPD     $0x08, Y5, Y2, Y2
 	VFMADD231PD  (DX), Y2, Y0
-	MOVL         8(BX), R10
-	MOVWLZX      R10, R9
-	SHRL         $0x10, R10
-	VBROADCASTSD (CX)(R9*8), Y2
+	MOVQ         8(BX), R9
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	VBROADCASTSD (CX)(R10*8), Y2
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
 	VBROADCASTSD (CX)(R10*8), Y3
-	MOVL         12(BX), R10
-	MOVWLZX      R10, R9
-	SHRL         $0x10, R10
-	VBROADCASTSD (CX)(R9*8), Y4
-	VBROADCASTSD (CX)(R10*8), Y5
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	VBROADCASTSD (CX)(R10*8), Y4
+	VBROADCASTSD (CX)(R9*8), Y5
 	VBLENDPD     $0x02, Y3, Y2, Y2
 	VBLENDPD     $0x04, Y4, Y2, Y2
 	VBLENDPD     $0x08, Y5, Y2, Y2
@@ -2411,6 +2413,12 @@ repeat3:
 	ADDQ         $+16, BX
 	DECQ         R8
 	JNZ          repeat3
+	MOVL         4(SI), R8
+	MOVL         32(SI), R9
+	SUBQ         R8, R9
+	XORQ         $+7, R9
+	CMPQ         R9, $+1
+	JL           less4
 	VMOVUPD      Y0, (SP)
 	VMOVUPD      Y1, 32(SP)
 	MOVL         4(SI), R8
@@ -2445,10 +2453,19 @@ repeat3:
 	VMOVSD       56(SP), X0
 	VADDSD       (AX)(R8*8), X0, X0
 	VMOVSD       X0, (AX)(R8*8)
-	ADDQ         $+36, SI
-	SUBQ         $+9, DI
-	CMPQ         DI, $+9
-	JGE          while2
+	JMP          done5
+
+less4:
+	VADDPD  (AX)(R8*8), Y0, Y0
+	VMOVUPD Y0, (AX)(R8*8)
+	VADDPD  32(AX)(R8*8), Y1, Y1
+	VMOVUPD Y1, 32(AX)(R8*8)
+
+done5:
+	ADDQ $+36, SI
+	SUBQ $+9, DI
+	CMPQ DI, $+9
+	JGE  while2
 
 less1:
 	VZEROUPPER
@@ -4779,26 +4796,28 @@ while2:
 	MOVL   (SI), R8
 
 repeat3:
-	MOVL         (BX), R10
-	MOVWLZX      R10, R9
-	SHRL         $0x10, R10
-	VBROADCASTSS (CX)(R9*4), Y1
+	MOVQ         (BX), R9
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	VBROADCASTSS (CX)(R10*4), Y1
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
 	VBROADCASTSS (CX)(R10*4), Y2
-	MOVL         4(BX), R10
-	MOVWLZX      R10, R9
-	SHRL         $0x10, R10
-	VBROADCASTSS (CX)(R9*4), Y3
-	VBROADCASTSS (CX)(R10*4), Y4
-	MOVL         8(BX), R10
-	MOVWLZX      R10, R9
-	SHRL         $0x10, R10
-	VBROADCASTSS (CX)(R9*4), Y5
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	VBROADCASTSS (CX)(R10*4), Y3
+	VBROADCASTSS (CX)(R9*4), Y4
+	MOVQ         8(BX), R9
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	VBROADCASTSS (CX)(R10*4), Y5
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
 	VBROADCASTSS (CX)(R10*4), Y6
-	MOVL         12(BX), R10
-	MOVWLZX      R10, R9
-	SHRL         $0x10, R10
-	VBROADCASTSS (CX)(R9*4), Y7
-	VBROADCASTSS (CX)(R10*4), Y8
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	VBROADCASTSS (CX)(R10*4), Y7
+	VBROADCASTSS (CX)(R9*4), Y8
 	VBLENDPS     $0x02, Y2, Y1, Y1
 	VBLENDPS     $0x04, Y3, Y1, Y1
 	VBLENDPS     $0x08, Y4, Y1, Y1
@@ -4811,6 +4830,12 @@ repeat3:
 	ADDQ         $+16, BX
 	DECQ         R8
 	JNZ          repeat3
+	MOVL         4(SI), R8
+	MOVL         32(SI), R9
+	SUBQ         R8, R9
+	XORQ         $+7, R9
+	CMPQ         R9, $+1
+	JL           less4
 	VMOVUPS      Y0, (SP)
 	MOVL         4(SI), R8
 	VMOVSS       (SP), X0
@@ -4844,10 +4869,17 @@ repeat3:
 	VMOVSS       28(SP), X0
 	VADDSS       (AX)(R8*4), X0, X0
 	VMOVSS       X0, (AX)(R8*4)
-	ADDQ         $+36, SI
-	SUBQ         $+9, DI
-	CMPQ         DI, $+9
-	JGE          while2
+	JMP          done5
+
+less4:
+	VADDPS  (AX)(R8*4), Y0, Y0
+	VMOVUPS Y0, (AX)(R8*4)
+
+done5:
+	ADDQ $+36, SI
+	SUBQ $+9, DI
+	CMPQ DI, $+9
+	JGE  while2
 
 less1:
 	VZEROUPPER

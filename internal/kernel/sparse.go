@@ -92,9 +92,14 @@ func newBand[T Float](runs []run, columns []int32, values []float64) band[T] {
 	for _, cut := range cuts {
 		length := cut[0].length
 		b.heads = append(b.heads, int32(length))
+		// The rows are then consecutive if the last is the first plus sliceRows−1.
+		slices.SortFunc(cut, func(p, q run) int { return p.row - q.row })
 		for lane := range sliceRows {
 			// Padding adds zeros, at places that the row reads anyway.
-			r := cut[min(lane, len(cut)-1)]
+			r := cut[0]
+			if lane < len(cut) {
+				r = cut[lane]
+			}
 			b.heads = append(b.heads, int32(r.row))
 			for p := range length {
 				k := at + p*sliceRows + lane

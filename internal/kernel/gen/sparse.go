@@ -46,15 +46,17 @@ func (t *target) sparseVec() {
 		t.slices(sliceRows/t.lanes, func(sums group, x, values, columns reg.Register) {
 			for i, sum := range sums {
 				var operands group
-				for lane := 0; lane < t.lanes; lane += 2 {
-					// Loads are the bottleneck, so one brings two columns.
-					low, high := t.GP64(), t.GP64()
-					t.MOVL(at(columns, 2*(i*t.lanes+lane)), high.As32())
-					t.MOVWLZX(high.As16(), low.As32())
-					t.SHRL(operand.U8(16), high.As32())
-					operands = append(operands,
-						t.splat(operand.Mem{Base: x, Index: low, Scale: size}),
-						t.splat(operand.Mem{Base: x, Index: high, Scale: size}))
+				for lane := 0; lane < t.lanes; lane += 4 {
+					// Loads are the bottleneck, so one brings four columns.
+					rest := t.GP64()
+					t.MOVQ(at(columns, 2*(i*t.lanes+lane)), rest)
+					for range 3 {
+						column := t.GP64()
+						t.MOVWLZX(rest.As16(), column.As32())
+						t.SHRQ(operand.U8(16), rest)
+						operands = append(operands, t.splat(operand.Mem{Base: x, Index: column, Scale: size}))
+					}
+					operands = append(operands, t.splat(operand.Mem{Base: x, Index: rest, Scale: size}))
 				}
 				for lane, v := range operands[1:] {
 					choose(t, t.VBLENDPD, t.VBLENDPS)(operand.U8(2<<lane), v, operands[0], operands[0])
@@ -62,16 +64,27 @@ func (t *target) sparseVec() {
 				t.fmadd231(at(values, i*t.bytes()), operands[0], sum)
 			}
 		}, func(sums group, y reg.Register, row func(int) reg.Register) {
-			for i, sum := range sums {
-				t.store(sum, spill.Offset(i*t.bytes()), nil)
-			}
-			move := choose(t, t.VMOVSD, t.VMOVSS)
-			for lane := range sliceRows {
-				v, to := t.XMM(), operand.Mem{Base: y, Index: row(lane), Scale: size}
-				move(spill.Offset(lane*t.size), v)
-				choose(t, t.VADDSD, t.VADDSS)(to, v, v)
-				move(v, to)
-			}
+			first, span := row(0), row(sliceRows-1)
+			t.SUBQ(first, span)
+			t.XORQ(operand.I32(sliceRows-1), span)
+			t.ifAtLeast(span, 1, func() {
+				for i, sum := range sums {
+					t.store(sum, spill.Offset(i*t.bytes()), nil)
+				}
+				move := choose(t, t.VMOVSD, t.VMOVSS)
+				for lane := range sliceRows {
+					v, to := t.XMM(), operand.Mem{Base: y, Index: row(lane), Scale: size}
+					move(spill.Offset(lane*t.size), v)
+					choose(t, t.VADDSD, t.VADDSS)(to, v, v)
+					move(v, to)
+				}
+			}, func() { // the rows are consecutive
+				for i, sum := range sums {
+					to := operand.Mem{Base: y, Index: first, Scale: size, Disp: i * t.bytes()}
+					t.add(to, sum, sum)
+					t.store(sum, to, nil)
+				}
+			})
 		})
 	})
 }
