@@ -62,6 +62,11 @@ type executable[T kernel.Float] struct {
 
 func newExecutable[T kernel.Float](set *kernel.Set[T], t *team.Team, prog *backend.Program) *executable[T] {
 	e := &executable[T]{plan: newPlan(prog), prog: prog, driven: driven(prog), kernels: set, team: t}
+	for i, in := range e.instructions {
+		if in.Code == backend.Apply && in.Func >= backend.Power {
+			e.instructions[i].power = newPower(in.Func, float64(T(in.Factor)))
+		}
+	}
 	e.maxBlock = e.blockRows(precisionOf[T]().Size())
 	e.workers = make([]worker[T], t.Size())
 	e.blockTask, e.levelTask = e.runBlock, e.runPart

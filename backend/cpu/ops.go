@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"math"
-
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/internal/kernel"
 )
@@ -26,13 +24,13 @@ func combine[T kernel.Float](set *kernel.Set[T], in *instruction, views []kernel
 		case in.Code == backend.Scale:
 			set.Scale(y, T(in.Factor), x)
 		default:
-			apply(set, &in.Op, y, x)
+			apply(set, in, y, x)
 		}
 	}
 }
 
-func apply[T kernel.Float](set *kernel.Set[T], op *backend.Op, y, x []T) {
-	switch op.Func {
+func apply[T kernel.Float](set *kernel.Set[T], in *instruction, y, x []T) {
+	switch in.Func {
 	case backend.Tanh:
 		set.Tanh(y, x)
 	case backend.Sigmoid:
@@ -46,24 +44,8 @@ func apply[T kernel.Float](set *kernel.Set[T], op *backend.Op, y, x []T) {
 	case backend.Positive:
 		set.Positive(y, x)
 	case backend.Power, backend.SignedPower, backend.AbsPower:
-		for i, v := range x {
-			y[i] = T(power(op.Func, float64(v), float64(T(op.Factor))))
-		}
+		raise(in.power, y, x)
 	}
-}
-
-func power(f backend.Func, x, e float64) float64 {
-	switch {
-	case math.IsNaN(x) || x == 0 && e < 0:
-		return math.NaN()
-	case f == backend.Power:
-		return math.Pow(x, e)
-	case f == backend.AbsPower:
-		return math.Pow(math.Abs(x), e)
-	case x == 0:
-		return x
-	}
-	return math.Copysign(math.Pow(math.Abs(x), e), x)
 }
 
 // rearrange computes a Concat, a Scatter or a Gather.

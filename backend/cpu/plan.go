@@ -52,6 +52,7 @@ type instruction struct {
 	dst        int
 	factors    [2]float64 // of the terms of an Add
 	spans      []span     // of a Gather, unless it is faster value by value
+	power      *power     // of an Apply that is one
 }
 
 // A span is a run of consecutive columns.

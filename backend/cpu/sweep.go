@@ -90,8 +90,8 @@ func (in *instruction) cost() int {
 	case in.Code != backend.Apply:
 	case in.Func == backend.Tanh || in.Func == backend.Sigmoid:
 		return 14 * in.Width
-	case in.Func >= backend.Power:
-		return 200 * in.Width
+	case in.power != nil:
+		return 50 * in.Width
 	}
 	return 2 * in.Width
 }

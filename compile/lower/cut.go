@@ -59,7 +59,7 @@ func (p *plan) place(live []backend.Value) map[backend.Value]place {
 			}
 		}
 	}
-	places := map[backend.Value]place{}
+	places, lines := map[backend.Value]place{}, map[place]bool{}
 	for _, component := range slices.Backward(topo.TarjanSCC(feeds)) { // sources first
 		members := make([]backend.Value, len(component))
 		ready := 0 // the first map that can read all their arguments
@@ -70,14 +70,30 @@ func (p *plan) place(live []backend.Value) map[backend.Value]place {
 			}
 		}
 		at := place{stage: ready}
-		if len(members) > 1 || p.Ops[members[0]].Code == backend.Delay {
+		op := p.Ops[members[0]]
+		cycle := len(members) > 1 || slices.Contains(op.Args, members[0])
+		switch line, joins := lineOf(op, places); {
+		case !cycle && joins && lines[line]:
+			at = line
+		case cycle || op.Code == backend.Delay:
 			at = place{stage: ready + 1, scan: slices.Min(members)}
+			lines[at] = !cycle
 		}
 		for _, v := range members {
 			places[v] = at
 		}
 	}
 	return places
+}
+
+// lineOf returns the place of op's latest argument, and whether op can join it
+// if it is a line of delays. A window of many taps is then one scan.
+func lineOf(op backend.Op, places map[backend.Value]place) (line place, joins bool) {
+	if op.Code != backend.Delay && op.Code != backend.Concat {
+		return line, false
+	}
+	line = places[slices.MaxFunc(op.Args, func(a, b backend.Value) int { return places[a].stage - places[b].stage })]
+	return line, !slices.ContainsFunc(op.Args, func(v backend.Value) bool { return places[v] != line && places[v].stage == line.stage })
 }
 
 // cut returns the segments of the live ops, each after those that it reads.
