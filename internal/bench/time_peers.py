@@ -1,17 +1,17 @@
 #!/usr/bin/env python3
-"""Times the Python peers on the workloads of docs/performance.md and prints JSON.
+"""Times echodag and its Python peers in one run, and prints the tables of docs/performance.md.
 
-usage: time_peers.py [WORKLOAD ...] [--peers jax,reservoirpy,resdag] [--repeats 3]
-
-The workload "kernels" times LAPACK at 4800 x 1000, and a forward and backward pass in
-ResDAG. Needs NumPy and SciPy. A peer that cannot be imported is named on standard error and
-left out. "jax" is no library but a program written for this job alone: a compiled
-lax.scan, BLAS syrk and Cholesky. Figures are medians in seconds, float64, all cores,
-after one discarded run, so imports and compilation are not counted.
+A part is a workload, "algebra" (Gram matrix, QR and SVD beside SciPy's LAPACK) or "backward"
+(a forward and backward pass beside ResDAG). Needs Go, NumPy and SciPy. A peer that cannot be
+imported is named on standard error and left out. JAX is no library but a program written for
+this job alone: a compiled lax.scan, BLAS syrk and Cholesky. Figures are medians in seconds on
+all cores, after one discarded run, so imports and compilation are not counted.
 """
 import argparse
-import json
+import pathlib
+import re
 import statistics
+import subprocess
 import sys
 import time
 import warnings
@@ -28,6 +28,7 @@ WORKLOADS = {  # units, density, leak
     "small": (100, 0.1, 1.0),
 }
 ROWS, WASHOUT, HORIZON, RADIUS, ALPHA = 5000, 200, 10000, 0.9, 1e-6
+FEATURES = ROWS - WASHOUT, 1000  # the matrix of "algebra"
 
 
 def lorenz(rows, dt=0.02):
@@ -51,7 +52,29 @@ def median_time(call, repeats):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-    return float("%.3g" % statistics.median(times[1:]))
+    return statistics.median(times[1:])
+
+
+def time_echodag(pattern, repeats):
+    """Returns the seconds of the Go benchmarks that match, by name."""
+    command = ["go", "test", "-run=^$", f"-bench={pattern}", "-benchtime=200ms", f"-count={repeats + 1}"]
+    listing = subprocess.run(command, cwd=pathlib.Path(__file__).parent, stdout=subprocess.PIPE, text=True)
+    if listing.returncode:
+        sys.exit(listing.stdout)
+    times = {}
+    for name, ns in re.findall(r"^Benchmark(\S+?)(?:-\d+)?\s+\d+\s+([\d.]+) ns/op", listing.stdout, re.MULTILINE):
+        times.setdefault(name, []).append(float(ns) / 1e9)
+    return {name: statistics.median(runs[1:]) for name, runs in times.items()}
+
+
+def time_peer(peer, repeats, *args):
+    """Returns the seconds of a peer's phases, by name."""
+    try:
+        phases = peer(*args)
+    except ImportError as error:
+        print(f"{peer.__name__} left out: {error}", file=sys.stderr)
+        return {}
+    return {name: median_time(call, repeats) for name, call in phases.items()}
 
 
 def peer_reservoirpy(units, density, leak, data):
@@ -139,7 +162,7 @@ def peer_jax(units, density, leak, data):
 
 
 def peer_lapack():
-    x = np.asfortranarray(np.random.default_rng(0).standard_normal((4800, 1000)))
+    x = np.asfortranarray(np.random.default_rng(0).standard_normal(FEATURES))
     return {
         "gram": lambda: sl.blas.dsyrk(1.0, x, trans=1),
         "qr": lambda: sl.qr(x, mode="raw", check_finite=False),
@@ -164,24 +187,71 @@ def peer_backward():
     return {"float64": one_pass(torch.float64), "float32": one_pass(torch.float32)}
 
 
+PEERS = {"ReservoirPy": peer_reservoirpy, "ResDAG": peer_resdag, "JAX": peer_jax}
+
+
+def print_row(*cells):
+    texts = (f"{cell:.3g}" if isinstance(cell, float) else cell or "" for cell in cells)
+    print("|", " | ".join(texts), "|", flush=True)
+
+
+def print_head(*names):
+    print()
+    print_row(*names)
+    print("|---" * len(names) + "|")
+
+
+def comparison(ours, theirs):
+    """Returns our time, the peers', and the ratio of the fastest of those to ours."""
+    fastest = min(filter(None, theirs), default=None)
+    return ours, *theirs, fastest and fastest / ours
+
+
+def report_workloads(names, peers, repeats):
+    data, ours = lorenz(ROWS + 1), {}
+    print_head("Workload", "Units, density, leak", "Phase", "echodag", *peers, "Ratio")
+    for name in names:
+        ours |= time_echodag(f"^Benchmark(Build|Fit|Forecast|ForecastFloat32|Step)$/^{name}$", repeats)
+        theirs = [time_peer(PEERS[peer], repeats, *WORKLOADS[name], data) for peer in peers]
+        title = name, "%d, %g, %g" % WORKLOADS[name]
+        for phase in "build", "fit", "forecast":
+            print_row(*title, phase, *comparison(ours[f"{phase.title()}/{name}"], [t.get(phase) for t in theirs]))
+            title = "", ""
+    print_head("Workload", "Forecast in float64", "In float32", "Ratio", "`Session.Step`, µs")
+    for name in names:
+        wide, narrow = ours[f"Forecast/{name}"], ours[f"ForecastFloat32/{name}"]
+        print_row(name, wide, narrow, wide / narrow, ours[f"Step/{name}"] * 1e6)
+
+
+def report_algebra(repeats):
+    ours, theirs = time_echodag("^BenchmarkAlgebra$", repeats), time_peer(peer_lapack, repeats)
+    print_head("%d×%d" % FEATURES, "echodag", "SciPy", "Ratio")
+    for name, seconds in theirs.items():
+        print_row(name, *comparison(ours[f"Algebra/{name}"], [seconds]))
+    work = FEATURES[0] * FEATURES[1] ** 2 / 1e9
+    print_row("gram, GFLOP/s", work / ours["Algebra/gram"], work / theirs["gram"], None)
+
+
+def report_backward(repeats):
+    ours, theirs = time_echodag("^BenchmarkBackward$", repeats), time_peer(peer_backward, repeats)
+    print_head("Forward and backward pass", "echodag", "ResDAG", "Ratio")
+    for precision in "float64", "float32":
+        print_row(precision, *comparison(ours[f"Backward/{precision}"], [theirs.get(precision)]))
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
-    parser.add_argument("--peers", default="jax,reservoirpy,resdag")
+    others = {"algebra": report_algebra, "backward": report_backward}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--parts", nargs="+", choices=[*WORKLOADS, *others], default=[*WORKLOADS, *others])
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
-    data, result = lorenz(ROWS + 1), {}
-    for workload in args.workloads:
-        kernels = workload == "kernels"
-        for peer in ("lapack", "backward") if kernels else args.peers.split(","):
-            try:
-                phases = globals()["peer_" + peer](*(() if kernels else (*WORKLOADS[workload], data)))
-            except ImportError as error:
-                print(f"{peer} left out: {error}", file=sys.stderr)
-                continue
-            result.setdefault(workload, {})[peer] = {k: median_time(f, args.repeats) for k, f in phases.items()}
-    print(json.dumps(result))
+    if workloads := [part for part in args.parts if part in WORKLOADS]:
+        report_workloads(workloads, args.peers, args.repeats)
+    for part, report in others.items():
+        if part in args.parts:
+            report(args.repeats)
 
 
 if __name__ == "__main__":
