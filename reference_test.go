@@ -22,3 +22,5 @@ func TestReference(t *testing.T) { onDevices(t, modeltest.Reference) }
 func TestRandomGraphsAgreeWithALoop(t *testing.T) { onDevices(t, modeltest.RandomGraphs) }
 
 func TestGradientsMatchFiniteDifferences(t *testing.T) { onDevices(t, modeltest.Gradients) }
+
+func TestTrainingFollowsTheLossOfALoop(t *testing.T) { onDevices(t, modeltest.Training) }

@@ -3,6 +3,7 @@ package compile
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -12,21 +13,21 @@ import (
 // readout should give on reading row t of the inputs. Both include the washout.
 type Example struct {
 	Inputs  Data // by input; one that a declared edge feeds may be left out
-	Targets Data // by readout, for each of them
+	Targets Data // by readout, for each of them; for [Model.Train], by any readouts and outputs
 
 	// Weights multiply the rows' errors; nil means ones. A row of weight 0
 	// drives the graph, but its target, which must still be finite, is not used.
 	Weights []float64
 }
 
-// examples checks the data of a fit. Each example has the named targets.
-func (m *Model) examples(examples []Example, targets []string) ([]sequence, error) {
+// examples checks the data of a fit, each example by read.
+func (m *Model) examples(examples []Example, read func(Example) (sequence, error)) ([]sequence, error) {
 	if len(examples) == 0 {
 		return nil, errors.New("a fit needs at least one example")
 	}
 	seqs, rows := make([]sequence, len(examples)), 0
 	for i, e := range examples {
-		s, err := m.example(e, targets)
+		s, err := read(e)
 		switch washout := m.graph.Washout(); {
 		case err != nil:
 		case s.rows <= washout:
@@ -46,6 +47,7 @@ func (m *Model) examples(examples []Example, targets []string) ([]sequence, erro
 	return seqs, nil
 }
 
+// example checks one that has the named targets.
 func (m *Model) example(e Example, targets []string) (sequence, error) {
 	s, err := m.inputs(e.Inputs)
 	if err != nil {
@@ -83,8 +85,7 @@ func (m *Model) nextRows(series mat.Matrix, drivers []mat.Matrix) (sequence, err
 	if len(drivers) >= len(inputs) {
 		return sequence{}, fmt.Errorf("%d drivers are given, but the graph has inputs for %d", len(drivers), len(inputs)-1)
 	}
-	readout, err := m.predictor()
-	if err != nil {
+	if _, err := m.predictor(); err != nil {
 		return sequence{}, err
 	}
 	data := Data{inputs[0]: series}
@@ -93,18 +94,37 @@ func (m *Model) nextRows(series mat.Matrix, drivers []mat.Matrix) (sequence, err
 			data[inputs[1+i]] = d
 		}
 	}
-	s, err := m.inputs(data)
-	if err != nil {
+	s, err := m.shifted(Example{Inputs: data})
+	return s.only(slices.Concat(inputs, m.graph.Readouts())), err
+}
+
+// shifted checks an example without targets, and gives output 0 the next row of
+// input 0. A readout that output 0 adds to that input gets the increments.
+func (m *Model) shifted(e Example) (sequence, error) {
+	s, err := m.example(e, nil)
+	input, output := m.inputNames()[0], m.graph.Outputs()[0]
+	series := e.Inputs[input]
+	switch washout := m.graph.Washout(); {
+	case err != nil:
 		return s, err
-	}
-	if washout := m.graph.Washout(); s.rows-2 < washout {
+	case series == nil:
+		return s, fmt.Errorf("there are no targets, and no data for input %q, whose next row would be the target", input)
+	case s.rows-2 < washout:
 		return s, fmt.Errorf("too few rows: the series has %d, and a fit needs two more than the washout of %d", s.rows, washout)
 	}
 	s.rows--
-	if s.tracks[readout] = (track{series, 1}); readout != m.graph.Outputs()[0] {
+	s.tracks[output] = track{series, 1}
+	if readout, err := m.predictor(); err == nil && readout != output {
 		s.tracks[readout] = track{data: increments{series}}
 	}
 	return s, nil
+}
+
+// only returns s with no other tracks than those named.
+func (s sequence) only(names []string) sequence {
+	s.tracks = maps.Clone(s.tracks)
+	maps.DeleteFunc(s.tracks, func(name string, _ track) bool { return !slices.Contains(names, name) })
+	return s
 }
 
 // predictor returns the readout through which output 0 can learn the next row
@@ -116,19 +136,25 @@ func (m *Model) predictor() (string, error) {
 	}
 	terms := termsOf(m.units().nodes[output])
 	increment := len(readouts) == 1 && len(terms) == 2 && slices.Contains(terms, input) && slices.Contains(terms, readouts[0])
-	switch {
-	case !increment && !slices.Contains(readouts, output):
+	if !increment && !slices.Contains(readouts, output) {
 		return "", fmt.Errorf("output %q is not a readout, nor the sum of input %q and one, so it cannot learn the next row", output, input)
-	case m.graph.Width(output) != m.graph.Width(input):
-		return "", fmt.Errorf("output %q has width %d, so it cannot learn the next row of input %q, of width %d; give it targets",
+	}
+	return readouts[0], m.checkNextRow()
+}
+
+// checkNextRow says why the next row of input 0 cannot be the target of output 0.
+func (m *Model) checkNextRow() error {
+	input, output := m.inputNames()[0], m.graph.Outputs()[0]
+	if m.graph.Width(output) != m.graph.Width(input) {
+		return fmt.Errorf("output %q has width %d, so it cannot learn the next row of input %q, of width %d; give it targets",
 			output, m.graph.Width(output), input, m.graph.Width(input))
 	}
 	for _, e := range m.graph.Feedback() {
 		if e.From == output && e.To == input && e.Delay > 1 {
-			return "", fmt.Errorf("output %q feeds input %q after %d steps, so the next row is not its target; give it targets", e.From, e.To, e.Delay)
+			return fmt.Errorf("output %q feeds input %q after %d steps, so the next row is not its target; give it targets", e.From, e.To, e.Delay)
 		}
 	}
-	return readouts[0], nil
+	return nil
 }
 
 // increments has the change from each row of a series to the next.

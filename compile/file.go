@@ -168,19 +168,23 @@ func Decode(r io.Reader, kinds []node.Kind, opts ...Option) (*Model, error) {
 // takeFit reads what a fit adds to a model, beside parameters.
 func (m *Model) takeFit(c *container.File) {
 	m.scalers, m.ranges = map[string]scaler{}, map[string]span{}
-	for _, name := range slices.Concat(m.inputNames(), m.graph.Readouts()) {
+	values := m.inputNames()
+	for _, n := range m.graph.Nodes() {
+		values = append(values, n.Out...)
+	}
+	for _, name := range values {
 		if c.Has(name + scalingPart) {
 			for v := range slices.Chunk(container.Take[float64](c, name+scalingPart, m.graph.Width(name), 3), 3) {
 				m.scalers[name] = append(m.scalers[name], measure{v[0], v[1], v[2]})
 			}
 		}
-	}
-	m.memory = map[string]map[string]*backend.Matrix{}
-	for _, name := range m.graph.Readouts() {
-		m.memory[name] = takeMatrices(c, name+memoryPart)
 		if c.Has(name + rangePart) {
 			r := container.Take[float64](c, name+rangePart, 2, m.graph.Width(name))
 			m.ranges[name] = span{r[:len(r)/2], r[len(r)/2:]}
 		}
+	}
+	m.memory = map[string]map[string]*backend.Matrix{}
+	for _, name := range m.graph.Readouts() {
+		m.memory[name] = takeMatrices(c, name+memoryPart)
 	}
 }

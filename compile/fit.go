@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -39,7 +40,7 @@ func (m *Model) Fit(ctx context.Context, series mat.Matrix, drivers ...mat.Matri
 //
 // The result remembers where the last example ended.
 func (m *Model) FitTargets(ctx context.Context, examples ...Example) (*Model, error) {
-	seqs, err := m.examples(examples, m.graph.Readouts())
+	seqs, err := m.examples(examples, func(e Example) (sequence, error) { return m.example(e, m.graph.Readouts()) })
 	if err != nil {
 		return nil, err
 	}
@@ -61,24 +62,30 @@ func (m *Model) newTrainer(seqs []sequence, last int) *trainer {
 	t.scalers, t.ranges, t.reports, t.end = map[string]scaler{}, map[string]span{}, map[string]node.Report{}, nil
 	t.memory = map[string]map[string]*backend.Matrix{}
 	for _, name := range slices.Concat(m.inputNames(), m.graph.Readouts()) {
-		track, given := seqs[0].tracks[name]
-		if !given {
-			continue
-		}
-		target := slices.Contains(m.graph.Readouts(), name)
-		rows := rowsAfter(m.graph.Washout(), name, target, seqs)
-		switch scaling := m.graph.Scaling(); {
-		case scaling == graph.Unscaled:
-		case track.offset > 0: // the next row of input 0
-			t.scalers[name] = t.scalers[m.inputNames()[0]]
-		default:
-			t.scalers[name] = learnScaler(scaling, rows)
-		}
-		if target {
-			t.ranges[name] = spanOf(rows)
+		if _, given := seqs[0].tracks[name]; given {
+			t.learnScaling(name, seqs)
 		}
 	}
+	for _, name := range m.graph.Readouts() {
+		t.ranges[name] = spanOf(t.rowsOf(name, seqs))
+	}
 	return t
+}
+
+// rowsOf yields the rows of an input or a target from which its statistics come.
+func (m *Model) rowsOf(name string, seqs []sequence) iter.Seq[[]float64] {
+	return rowsAfter(m.graph.Washout(), name, !slices.Contains(m.inputNames(), name), seqs)
+}
+
+// learnScaling learns that of an input or a target.
+func (t *trainer) learnScaling(name string, seqs []sequence) {
+	switch scaling, series := t.graph.Scaling(), t.scalers[t.inputNames()[0]]; {
+	case scaling == graph.Unscaled:
+	case seqs[0].tracks[name].offset > 0 && series != nil: // the next row of input 0
+		t.scalers[name] = series
+	default:
+		t.scalers[name] = learnScaler(scaling, t.rowsOf(name, seqs))
+	}
 }
 
 func (t *trainer) fit(ctx context.Context) (*Model, error) {

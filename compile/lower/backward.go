@@ -34,6 +34,7 @@ func (m *Machine) addBackward(st stage, d *backend.Derivative, self, grad *gorgo
 				inputs[i] = grads[output]
 			}
 		}
+		copy(states, grads[min(len(grads), len(d.Forward.Outputs)):])
 		for _, i := range d.Saved {
 			inputs = append(inputs, saved[i])
 		}
@@ -55,6 +56,11 @@ func (m *Machine) addBackward(st stage, d *backend.Derivative, self, grad *gorgo
 	for i, output := range d.Inputs {
 		if output != backend.None {
 			terms = append(terms, term{st.inputs[i], ref{n, output}})
+		}
+	}
+	for _, op := range d.Backward.Ops {
+		if op.Code == backend.Delay {
+			terms = append(terms, term{st.states[op.Index], ref{n, len(d.Backward.Outputs) + op.Index}})
 		}
 	}
 	for i, t := range d.Terms {

@@ -17,14 +17,14 @@ type stage struct {
 }
 
 // forward adds the nodes that compute the outputs. The ops that vary with the
-// data and parameters named in wrt are marked, and get a derivative.
-func (m *Machine) forward(wrt []string) (varied []bool, err error) {
+// arrays named in wrt are marked, and get a derivative.
+func (m *Machine) forward(wrt Names) (varied []bool, err error) {
 	p := m.plan
 	live := p.live()
 	if err := p.checkData(&m.config, live); err != nil {
 		return nil, err
 	}
-	varied = p.Varied(func(op backend.Op) bool { return slices.Contains(wrt, p.slotName(op)) })
+	varied = p.Varied(func(op backend.Op) bool { return p.reads(op, wrt) })
 	values := map[backend.Value]ref{}
 	for _, s := range p.cut(live) {
 		st, err := m.gather(s, values)
@@ -36,11 +36,11 @@ func (m *Machine) forward(wrt []string) (varied []bool, err error) {
 			case backend.Input:
 				return varied[s.inputs[op.Index]]
 			case backend.Delay:
-				return false
+				op.Index = s.states[op.Index]
 			default:
-				name := p.params[s.params[op.Index]].name
-				return name != "" && slices.Contains(wrt, name)
+				op.Index = s.params[op.Index]
 			}
+			return p.reads(op, wrt)
 		})
 		if err != nil {
 			return nil, err
@@ -55,15 +55,15 @@ func (m *Machine) forward(wrt []string) (varied []bool, err error) {
 	return varied, nil
 }
 
-// slotName returns the name of the data or parameter that op reads, if any.
-func (p *plan) slotName(op backend.Op) string {
+// reads reports whether op, which has a slot, reads one of the named arrays.
+func (p *plan) reads(op backend.Op, names Names) bool {
 	switch op.Code {
 	case backend.Input:
-		return p.data[op.Index]
-	case backend.Vector, backend.Product:
-		return p.params[op.Index].name
+		return slices.Contains(names.Data, p.data[op.Index])
+	case backend.Delay:
+		return slices.Contains(names.State, p.states[op.Index])
 	default:
-		return ""
+		return slices.Contains(names.Params, p.params[op.Index].name)
 	}
 }
 
@@ -88,7 +88,7 @@ func (m *Machine) gather(s *segment, values map[backend.Value]ref) (stage, error
 		st.weights = append(st.weights, r)
 	}
 	for _, slot := range s.states {
-		r, err := m.leaf("state "+m.plan.states[slot], func(*bundle) error { return nil })
+		r, err := m.leaf(stateLabel(m.plan.states[slot]), func(*bundle) error { return nil })
 		if err != nil {
 			return st, err
 		}
@@ -98,6 +98,7 @@ func (m *Machine) gather(s *segment, values map[backend.Value]ref) (stage, error
 }
 
 func dataLabel(name string) string  { return "data " + name }
+func stateLabel(key string) string  { return "state " + key }
 func paramLabel(name string) string { return "weights " + name }
 
 func (m *Machine) dataLeaf(name string, width int) (ref, error) {
@@ -133,20 +134,24 @@ func (m *Machine) addStage(st stage, wrt func(backend.Op) bool) (*gorgonia.Node,
 	if err != nil {
 		return nil, err
 	}
-	for _, op := range st.prog.Ops {
-		if op.Code == backend.Delay {
-			m.carries = append(m.carries, carry{
-				Slot: Slot{m.plan.states[st.segment.states[op.Index]], op.Lag, op.Width},
-				leaf: st.states[op.Index].node.Value().(*bundle),
-				next: &out.buffers[len(d.Forward.Outputs)+op.Index],
-			})
-		}
-	}
 	o := &op{label: st.label, result: out, run: func(in operands) error {
 		return run(in.weights(st.weights), in.buffers(st.inputs), in.buffers(st.states))
 	}}
 	o.adjoint = func(self, grad *gorgonia.Node) ([]term, error) { return m.addBackward(st, d, self, grad) }
 	n, err := m.apply(o, slices.Concat(st.inputs, st.weights, st.states)...)
+	for _, op := range st.prog.Ops {
+		if op.Code != backend.Delay {
+			continue
+		}
+		m.carries = append(m.carries, carry{
+			Slot: Slot{m.plan.states[st.segment.states[op.Index]], op.Lag, op.Width},
+			leaf: st.states[op.Index].node.Value().(*bundle),
+			next: ref{n, len(d.Forward.Outputs) + op.Index},
+		})
+		if wrt(op) {
+			o.markVarying(st.states[op.Index])
+		}
+	}
 	for i, output := range d.Inputs {
 		if output != backend.None {
 			o.markVarying(st.inputs[i])

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
@@ -66,58 +68,84 @@ func TestCyclesBecomeScans(t *testing.T) {
 	}
 }
 
-// sumOfSquares is a Loss of one output.
-func sumOfSquares(outputs [][]float64) (loss float64, grads [][]float64) {
-	slope := make([]float64, len(outputs[0]))
-	for i, y := range outputs[0] {
-		loss, slope[i] = loss+y*y, 2*y
+// sumOfSquares scores the output "y", and adds its value to *total.
+func sumOfSquares(total *float64) Slopes {
+	return func(results Arrays) (*Arrays, error) {
+		y := results.Data["y"]
+		*total += floats.Dot(y, y)
+		return &Arrays{Data: map[string][]float64{"y": floats.ScaleTo(make([]float64, len(y)), 2, y)}}, nil
 	}
-	return loss, [][]float64{slope}
+}
+
+func callOf(u ...float64) Call {
+	return Call{Steps: len(u), Batch: 1, Data: map[string][]float64{"u": u}}
 }
 
 func TestGradientThroughAScanWithTwoConsumers(t *testing.T) {
 	dev := new(backendtest.Reference)
 	c := deep(t, dev, "u")
-	run := func(c Config) (float64, []float64, string) {
-		g, err := NewGradient(c, []string{"a.recurrent"})
-		check(t, err)
-		defer g.Free()
-		var loss float64
-		var grads map[string][]float64
-		for _, u := range [][]float64{{1}, {0.3, -1, 0.5, 0.2, 0.9, -0.4}} { // the buffers have to grow
-			state := State{}
-			loss, grads, err = g.Run(t.Context(), Call{Steps: len(u), Batch: 1, Data: map[string][]float64{"u": u}, State: state}, sumOfSquares)
-			check(t, err)
-			state.Free()
-		}
-		return loss, grads["a.recurrent"], g.String()
-	}
 	live := dev.Live()
-	_, grads, listing := run(c)
-	if dev.Live() != live {
-		t.Errorf("%d resources are left", dev.Live()-live)
+	g, err := NewAdjoint(c, Names{Params: []string{"a.recurrent", "b.bias"}})
+	check(t, err)
+	run := func() (loss float64, grads *Arrays) {
+		for _, call := range []Call{callOf(1), callOf(0.3, -1, 0.5, 0.2, 0.9, -0.4)} { // the buffers have to grow
+			loss = 0
+			grads, err = g.Run(t.Context(), call, nil, sumOfSquares(&loss))
+			check(t, err)
+		}
+		return loss, grads
 	}
-	if strings.Count(listing, "reverse scan") != 2 || strings.Contains(listing, "reverse map[a]") {
+	if listing := g.String(); strings.Count(listing, "reverse scan") != 2 || strings.Contains(listing, "reverse map[a]") {
 		t.Errorf("each scan, and nothing frozen, should have one backward op:\n%s", listing)
 	}
+	_, grads := run()
+	if len(grads.Params) != 1 {
+		t.Errorf("there are %d gradients, but b has no bias", len(grads.Params))
+	}
 	w := c.Params["a.recurrent"].Matrix
-	for k, got := range grads {
+	for k, got := range slices.Clone(grads.Params["a.recurrent"]) {
 		at := func(step float64) float64 {
 			moved := *w
 			moved.Values = slices.Clone(w.Values)
 			moved.Values[k] += step
-			var err error
-			c.Params["a.recurrent"], err = NewParam(dev, c.Precision, &moved)
+			p, err := NewParam(dev, c.Precision, &moved)
 			check(t, err)
-			loss, _, _ := run(c)
+			defer p.Free()
+			g.Bind(map[string]*Param{"a.recurrent": p})
+			loss, _ := run()
 			return loss
 		}
 		if want := (at(1e-6) - at(-1e-6)) / 2e-6; !(math.Abs(got-want) < 1e-7) || want == 0 {
 			t.Errorf("weight %d has gradient %v, finite differences give %v", k, got, want)
 		}
 	}
-	if _, err := NewGradient(c, []string{"b.bias"}); err == nil || !strings.Contains(err.Error(), `no output depends on "b.bias"`) {
-		t.Errorf("a gradient for an absent parameter: %v", err)
+	if g.Free(); dev.Live() != live {
+		t.Errorf("%d resources are left", dev.Live()-live)
+	}
+	runtime.KeepAlive(c)
+}
+
+func TestFrozenCellsCostNoBackwardWork(t *testing.T) {
+	g, err := NewAdjoint(deep(t, new(backendtest.Reference), "u"), Names{Params: []string{"y.weights"}})
+	check(t, err)
+	defer g.Free()
+	if strings.Contains(g.String(), "reverse scan") || len(g.Varying()) > 0 {
+		t.Errorf("the states %q vary in\n%v", g.Varying(), g)
+	}
+}
+
+// The length is no part of a lowering, so compiling takes no longer for it.
+func TestOneLoweringServesEveryLength(t *testing.T) {
+	g, err := NewAdjoint(deep(t, new(backendtest.Reference), "u"), Names{Data: []string{"u"}})
+	check(t, err)
+	defer g.Free()
+	nodes := len(g.machine.graph.AllNodes())
+	for _, steps := range []int{1, 1000} {
+		grads, err := g.Run(t.Context(), callOf(slices.Repeat([]float64{1}, steps)...), nil, sumOfSquares(new(float64)))
+		check(t, err)
+		if now := len(g.machine.graph.AllNodes()); now != nodes || len(grads.Data["u"]) != steps {
+			t.Errorf("%d steps have %d gradients, from %d nodes in place of %d", steps, len(grads.Data["u"]), now, nodes)
+		}
 	}
 }
 

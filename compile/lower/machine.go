@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +53,7 @@ type feed struct {
 type carry struct {
 	Slot
 	leaf *bundle
-	next *backend.Buffer
+	next ref
 }
 
 // A Call is the data of one run.
@@ -73,7 +74,7 @@ type Call struct {
 // New lowers a graph.
 func New(c Config) (*Machine, error) {
 	return build(c, func(m *Machine) error {
-		_, err := m.forward(nil)
+		_, err := m.forward(Names{})
 		return err
 	})
 }
@@ -193,31 +194,39 @@ func (m *Machine) Free() {
 // Run computes Config.Outputs, each laid out as [Steps][Batch][width]. The
 // buffers are the machine's, and hold until its next run.
 func (m *Machine) Run(ctx context.Context, c Call) ([]backend.Buffer, error) {
-	if c.Steps < 1 || c.Batch < 1 || c.State == nil {
-		return nil, fmt.Errorf("a run needs a state, a step and a sequence; it has %d steps of %d sequences", c.Steps, c.Batch)
+	if c.State == nil {
+		return nil, errors.New("a run needs a state")
 	}
-	m.ctx, m.steps, m.batch, m.failure = ctx, c.Steps, c.Batch, nil
-	if err := m.bind(c); err != nil {
-		return nil, err
-	}
-	m.vm.Reset() // without it, RunAll does nothing and says nothing
-	if err := m.vm.RunAll(); err != nil {
-		if m.failure != nil {
-			err = m.failure
-		}
+	if err := m.begin(ctx, c); err != nil {
 		return nil, err
 	}
 	for _, s := range m.carries {
-		before, after := c.State[s.Key], *s.next
-		c.State[s.Key], *s.next, m.owned[before] = after, before, true
-		delete(m.owned, after)
+		if c.State[s.Key] == nil {
+			zeros, err := m.config.Device.Alloc(m.config.Precision, s.Lag*c.Batch*s.Width)
+			if err != nil {
+				return nil, err
+			}
+			c.State[s.Key] = zeros
+		}
+		s.leaf.buffers[0] = c.State[s.Key]
+	}
+	if err := m.runTape(); err != nil {
+		return nil, err
+	}
+	for _, s := range m.carries {
+		before, after := c.State[s.Key], s.next.buffer()
+		delete(m.owned, *after)
+		c.State[s.Key], *after, m.owned[before] = *after, before, true
 	}
 	return results(m.outputs), nil
 }
 
-// bind gives the leaves the data and the state of a call.
-func (m *Machine) bind(c Call) error {
-	dev := m.config.Device
+// begin gives the leaves the data of a call.
+func (m *Machine) begin(ctx context.Context, c Call) error {
+	if c.Steps < 1 || c.Batch < 1 {
+		return fmt.Errorf("a run needs a step and a sequence; it has %d steps of %d sequences", c.Steps, c.Batch)
+	}
+	m.ctx, m.steps, m.batch, m.failure = ctx, c.Steps, c.Batch, nil
 	for _, f := range m.feeds {
 		data, n := c.Data[f.name], c.Steps*c.Batch*f.width
 		if noise, ok := m.plan.noises[f.name]; ok {
@@ -227,31 +236,39 @@ func (m *Machine) bind(c Call) error {
 		if len(data) != n {
 			return fmt.Errorf("the data of %q has %d values, want %d", f.name, len(data), n)
 		}
-		if err := m.reserve(&f.leaf.buffers[0], n); err != nil {
+		if err := m.upload(&f.leaf.buffers[0], data, n); err != nil {
 			return err
 		}
-		if err := dev.Upload(f.leaf.buffers[0], data); err != nil {
-			return err
-		}
-	}
-	for _, s := range m.carries {
-		if c.State[s.Key] == nil {
-			zeros, err := dev.Alloc(m.config.Precision, s.Lag*c.Batch*s.Width)
-			if err != nil {
-				return err
-			}
-			c.State[s.Key] = zeros
-		}
-		s.leaf.buffers[0] = c.State[s.Key]
 	}
 	return nil
+}
+
+// upload makes *b one of the machine's buffers, holding the n values of src,
+// which is nil for zeros.
+func (m *Machine) upload(b *backend.Buffer, src []float64, n int) error {
+	if src == nil {
+		src = make([]float64, n)
+	}
+	if len(src) != n {
+		return fmt.Errorf("an array has %d values, want %d", len(src), n)
+	}
+	if err := m.reserve(b, n); err != nil {
+		return err
+	}
+	return m.config.Device.Upload(*b, src)
+}
+
+func (m *Machine) runTape() error {
+	m.vm.Reset() // without it, RunAll does nothing and says nothing
+	err := m.vm.RunAll()
+	return cmp.Or(m.failure, err)
 }
 
 // results returns what the last run left at the given places.
 func results(refs []ref) []backend.Buffer {
 	list := make([]backend.Buffer, len(refs))
 	for i, r := range refs {
-		list[i] = r.node.Value().(*bundle).buffers[r.index]
+		list[i] = *r.buffer()
 	}
 	return list
 }

@@ -37,6 +37,9 @@ type ref struct {
 	index int
 }
 
+// buffer returns the place where the last run left the buffer.
+func (r ref) buffer() *backend.Buffer { return &r.node.Value().(*bundle).buffers[r.index] }
+
 // operands are the values of an op's children.
 type operands struct {
 	children gorgonia.Nodes

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -17,12 +16,15 @@ import (
 )
 
 // configOf returns the lowering of a model's outputs, with no data given. A
-// parameter with zeros is made sparse.
+// matrix with zeros is made sparse. Vectors are moved off zero, where a ReLU has
+// no derivative.
 func configOf(t *testing.T, dev backend.Device, model *compile.Model) lower.Config {
 	c := lower.Config{Graph: model.Graph(), Device: dev, Params: map[string]*lower.Param{}, Outputs: model.Graph().Outputs()}
 	for _, name := range model.Params() {
 		m := backend.Dense(model.Param(name))
-		if m.Cols > 1 && slices.Contains(m.Values, 0) {
+		if m.Cols == 1 {
+			floats.AddConst(0.01, m.Values)
+		} else if slices.Contains(m.Values, 0) {
 			sparse := &backend.Matrix{Rows: m.Rows, Cols: m.Cols, RowStart: make([]int32, m.Rows+1)}
 			for _, e := range m.Entries() {
 				if e.Value != 0 {
@@ -39,86 +41,101 @@ func configOf(t *testing.T, dev backend.Device, model *compile.Model) lower.Conf
 	return c
 }
 
-// squaredError is the sum over the outputs of their mean squared errors.
-func squaredError(targets [][]float64) lower.Loss {
-	return func(outputs [][]float64) (loss float64, grads [][]float64) {
-		for i, y := range outputs {
-			e := floats.SubTo(make([]float64, len(y)), y, targets[i])
-			loss += floats.Dot(e, e) / float64(len(e))
-			floats.Scale(2/float64(len(e)), e)
-			grads = append(grads, e)
-		}
-		return loss, grads
-	}
-}
-
 // Gradients compares the gradients of random graphs, with open and closed
-// feedback, with finite differences.
+// feedback, with finite differences. The loss reads the outputs and the final
+// state, and varies with data, parameters and the first state.
 func Gradients(t *testing.T, dev backend.Device) {
-	for seed := range seeds(30) {
+	for seed := range seeds(3 * uint64(len(transforms))) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 6))
-			s := randomSpec(rng)
+			s := randomSpec(rng, seed)
 			model, _ := s.fit(t, rng, compile.Device(dev))
-			c := configOf(t, dev, model)
-			call := lower.Call{Steps: 1 + rng.IntN(7), Batch: 1 + rng.IntN(3), Data: map[string][]float64{}, State: lower.State{}}
-			defer call.State.Free()
-			noise := func(name string) []float64 {
-				return Noise(rng, call.Steps*call.Batch, c.Graph.Width(name)).RawMatrix().Data
-			}
+			p := probe{t: t, config: configOf(t, dev, model), start: map[string][]float64{}}
+			p.call = lower.Call{Steps: 1 + rng.IntN(7), Batch: 1 + rng.IntN(3), Data: map[string][]float64{}}
+			p.config.Given = s.given
 			for _, name := range s.given {
-				c.Given, call.Data[name] = append(c.Given, name), noise(name)
+				p.call.Data[name] = draws(rng, p.call.Steps*p.call.Batch*s.width[name])
 			}
-			var targets [][]float64
-			for _, name := range c.Outputs {
-				targets = append(targets, noise(name))
+			wrt := lower.Names{Data: s.given[:1], Params: slices.DeleteFunc(model.Params(), func(string) bool { return rng.IntN(3) == 0 })}
+			for _, slot := range lower.Slots(p.config.Graph) {
+				if p.start[slot.Key] = draws(rng, slot.Lag*p.call.Batch*slot.Width); rng.IntN(2) == 0 {
+					wrt.State = append(wrt.State, slot.Key)
+				}
 			}
-			// Every node is behind an output, and input 0 behind a node.
-			wrt := slices.DeleteFunc(model.Params(), func(string) bool { return rng.IntN(3) == 0 })
-			checkGradients(t, c, call, append(wrt, s.given[0]), squaredError(targets), rng)
+			p.check(wrt, rng)
 		})
 	}
 }
 
-func checkGradients(t *testing.T, c lower.Config, call lower.Call, wrt []string, loss lower.Loss, rng *rand.Rand) {
-	machine, err := lower.NewGradient(c, wrt)
-	Check(t, err)
-	defer machine.Free()
-	_, grads, err := machine.Run(t.Context(), call, loss)
-	Check(t, err)
+func draws(rng *rand.Rand, n int) []float64 { return Noise(rng, 1, 1+n).RawRowView(0)[1:] } // n may be 0
 
-	// moved returns the loss after a move of one array, by the forward pass alone.
-	moved := func(name string, step float64, direction []float64) float64 {
-		c, call := c, call
-		c.Params, call.Data, call.State = maps.Clone(c.Params), maps.Clone(call.Data), lower.State{}
-		defer call.State.Free()
-		if strings.Contains(name, ".") {
-			m := *c.Params[name].Matrix
-			m.Values = floats.AddScaledTo(make([]float64, len(direction)), m.Values, step, direction)
-			c.Params[name], err = lower.NewParam(c.Device, c.Precision, &m)
-			Check(t, err)
-		} else {
-			call.Data[name] = floats.AddScaledTo(make([]float64, len(direction)), call.Data[name], step, direction)
+// A probe is one run of a lowering.
+type probe struct {
+	t      *testing.T
+	config lower.Config
+	call   lower.Call
+	start  map[string][]float64
+}
+
+// run returns the loss Σ sin(i + yᵢ) over each array of results, and its gradients.
+func (p probe) run(machine *lower.Adjoint) (loss float64, grads *lower.Arrays) {
+	score := func(results map[string][]float64) map[string][]float64 {
+		slopes := map[string][]float64{}
+		for _, name := range slices.Sorted(maps.Keys(results)) {
+			for i, y := range results[name] {
+				sin, cos := math.Sincos(float64(i) + y)
+				loss, slopes[name] = loss+sin, append(slopes[name], cos)
+			}
 		}
-		forward, err := lower.New(c)
-		Check(t, err)
-		defer forward.Free()
-		buffers, err := forward.Run(t.Context(), call)
-		Check(t, err)
-		outputs := make([][]float64, len(buffers))
-		for i, b := range buffers {
-			outputs[i] = make([]float64, call.Steps*call.Batch*c.Graph.Width(c.Outputs[i]))
-			Check(t, c.Device.Download(outputs[i], b))
-		}
-		value, _ := loss(outputs)
-		return value
+		return slopes
 	}
-	for _, name := range wrt {
-		const h = 1e-7
-		direction := Noise(rng, 1, 1+len(grads[name])).RawMatrix().Data[1:] // a sparse matrix may have no links
-		got, want := floats.Dot(grads[name], direction), (moved(name, h, direction)-moved(name, -h, direction))/(2*h)
-		if !(math.Abs(got-want) <= 1e-6*max(1, math.Abs(want))) {
-			t.Errorf("%s: the gradient gives %v, finite differences %v, in\n%v", name, got, want, machine)
+	grads, err := machine.Run(p.t.Context(), p.call, p.start, func(r lower.Arrays) (*lower.Arrays, error) {
+		return &lower.Arrays{Data: score(r.Data), State: score(r.State)}, nil
+	})
+	Check(p.t, err)
+	return loss, grads
+}
+
+func (p probe) check(wrt lower.Names, rng *rand.Rand) {
+	machine, err := lower.NewAdjoint(p.config, wrt)
+	Check(p.t, err)
+	defer machine.Free()
+	forward, err := lower.NewAdjoint(p.config, lower.Names{})
+	Check(p.t, err)
+	defer forward.Free()
+	_, grads := p.run(machine)
+
+	// compare moves an array, through set, along a random direction.
+	compare := func(name string, grad, values []float64, set func([]float64)) {
+		const h = 1e-6
+		direction := draws(rng, len(values))
+		at := func(step float64) float64 {
+			set(floats.AddScaledTo(make([]float64, len(values)), values, step, direction))
+			loss, _ := p.run(forward)
+			return loss
 		}
+		got, want := 0.0, (at(h)-at(-h))/(2*h)
+		if set(values); grad != nil {
+			got = floats.Dot(grad, direction)
+		}
+		if !(math.Abs(got-want) <= 1e-6*max(1, math.Abs(want))) {
+			p.t.Errorf("%s: the gradient gives %v, finite differences %v, in\n%v", name, got, want, machine)
+		}
+	}
+	for _, name := range wrt.Data {
+		compare(name, grads.Data[name], p.call.Data[name], func(x []float64) { p.call.Data[name] = x })
+	}
+	for _, key := range wrt.State {
+		compare(key, grads.State[key], p.start[key], func(x []float64) { p.start[key] = x })
+	}
+	for _, name := range wrt.Params {
+		original := *p.config.Params[name].Matrix
+		compare(name, grads.Params[name], original.Values, func(x []float64) {
+			m := original
+			m.Values = x
+			param, err := lower.NewParam(p.config.Device, p.config.Precision, &m)
+			Check(p.t, err)
+			forward.Bind(map[string]*lower.Param{name: param})
+		})
 	}
 }

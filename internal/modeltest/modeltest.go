@@ -17,6 +17,7 @@ func Run(t *testing.T, dev backend.Device) {
 	t.Run("reference", func(t *testing.T) { Reference(t, dev) })
 	t.Run("graphs", func(t *testing.T) { RandomGraphs(t, dev) })
 	t.Run("gradients", func(t *testing.T) { Gradients(t, dev) })
+	t.Run("training", func(t *testing.T) { Training(t, dev) })
 }
 
 // Check fails the test if err is not nil.

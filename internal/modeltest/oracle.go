@@ -14,10 +14,10 @@ import (
 )
 
 // An oracle does what a model does, one row and one node at a time. It takes
-// only the cells' drawn weights from the model.
+// only the drawn weights from the model.
 type oracle struct {
 	*spec
-	model    *compile.Model
+	model    interface{ Param(string) mat.Matrix }
 	examples []compile.Example
 	learned  map[string][]unit
 	solved   map[string]*mat.Dense // a readout's weights, above its intercept
@@ -199,6 +199,21 @@ func (o *oracle) node(n nodeSpec, t int, values trace, known world) (y []float64
 			y = append(y, values[name][t]...)
 		}
 		return y
+	case n.role == transform:
+		return n.formula(func(lag int) []float64 {
+			if lag > t {
+				return make([]float64, transformWidth)
+			}
+			return values[n.in[0]][t-lag]
+		})
+	case n.role == layer:
+		if y = times(o.model.Param(n.name+".weights").T(), values[n.in[0]][t]); n.bias {
+			floats.Add(y, mat.Col(nil, 0, o.model.Param(n.name+".intercept")))
+		}
+		for i, z := range y {
+			y[i] = n.activate(z)
+		}
+		return y
 	case n.role == head && o.solved[n.name] == nil:
 		return o.scale(n.name, known(n.name, t))
 	case n.role == head:
@@ -216,13 +231,16 @@ func (o *oracle) node(n nodeSpec, t int, values trace, known world) (y []float64
 		floats.Add(y, mat.Col(nil, 0, o.model.Param(n.name+".bias")))
 	}
 	for i, z := range y {
-		f := [...]float64{
-			reservoir.Tanh: math.Tanh(z), reservoir.ReLU: max(z, 0), reservoir.Sigmoid: 1 / (1 + math.Exp(-z)), reservoir.Identity: z,
-		}[n.activation]
 		a := n.leak[i%len(n.leak)]
-		y[i] = (1-a)*h[i] + a*f
+		y[i] = (1-a)*h[i] + a*n.activate(z)
 	}
 	return y
+}
+
+func (n nodeSpec) activate(z float64) float64 {
+	return [...]float64{
+		reservoir.Tanh: math.Tanh(z), reservoir.ReLU: max(z, 0), reservoir.Sigmoid: 1 / (1 + math.Exp(-z)), reservoir.Identity: z,
+	}[n.activation]
 }
 
 // outputsFrom returns the rows from the given time on, in original units.

@@ -3,10 +3,10 @@ package modeltest
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,9 +15,8 @@ import (
 	"github.com/echodag/echodag"
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/compile"
-	"github.com/echodag/echodag/compile/lower"
+	"github.com/echodag/echodag/compile/optim"
 	"github.com/echodag/echodag/graph"
-	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/testdata"
 )
 
@@ -59,7 +58,7 @@ func Reference(t *testing.T, dev backend.Device) {
 			model, err := compile.Graph(c.graph(t), compile.Device(dev))
 			Check(t, err)
 			if c.Gradients != nil {
-				c.checkGradients(t, dev, model)
+				c.checkGradients(t, model)
 				return
 			}
 			got := c.results(t, model)
@@ -73,27 +72,19 @@ func Reference(t *testing.T, dev backend.Device) {
 	}
 }
 
-// graph decodes the case's graph, or skips the case if it needs another kind.
+// graph decodes the case's graph. Training takes the length of a forecast's
+// history from the washout.
 func (c referenceCase) graph(t *testing.T) *graph.Graph {
-	kinds := echodag.Kinds()
-	if !slices.ContainsFunc(kinds, func(k node.Kind) bool { return k.Name() == "power" }) && (c.Horizon > 0 || c.Gradients != nil) {
-		kinds = append(kinds, wholePower{}, selectiveSquare{})
+	text := c.Graph
+	if c.Gradients != nil && c.Horizon > 0 {
+		var file map[string]json.RawMessage
+		Check(t, json.Unmarshal(text, &file))
+		file["washout"] = json.RawMessage(strconv.Itoa(c.washout()))
+		var err error
+		text, err = json.Marshal(file)
+		Check(t, err)
 	}
-	var file map[string]json.RawMessage
-	var nodes []map[string]json.RawMessage
-	Check(t, errors.Join(json.Unmarshal(c.Graph, &file), json.Unmarshal(file["nodes"], &nodes)))
-	for _, n := range nodes {
-		if !slices.ContainsFunc(kinds, func(k node.Kind) bool { return `"`+k.Name()+`"` == string(n["kind"]) }) {
-			t.Skipf("there is no kind %s", n["kind"])
-		}
-		delete(n, "trainable") // lower.NewGradient is given the names instead
-	}
-	var err error
-	file["nodes"], err = json.Marshal(nodes)
-	Check(t, err)
-	text, err := json.Marshal(file)
-	Check(t, err)
-	g, err := graph.Decode(bytes.NewReader(text), kinds)
+	g, err := graph.Decode(bytes.NewReader(text), echodag.Kinds())
 	Check(t, err)
 	return g
 }
@@ -120,58 +111,37 @@ func (c referenceCase) results(t *testing.T, model *compile.Model) (got compile.
 	return got
 }
 
-func (c referenceCase) checkGradients(t *testing.T, dev backend.Device, model *compile.Model) {
+// checkGradients takes one step of plain descent at a rate of 1, which moves
+// each parameter by its gradient.
+func (c referenceCase) checkGradients(t *testing.T, model *compile.Model) {
+	example := compile.Example{Inputs: c.Inputs.data(), Targets: c.Targets.data()}
+	opts := []compile.TrainOption{compile.Optimizer(optim.SGD(1, 0)), compile.Epochs(1)}
 	if c.Horizon > 0 {
-		t.Skip("a gradient does not flow from a forecast into its history")
+		// The rows of the history but its last are the washout. No forecast may read a filler.
+		filler := func(rows int, like [][]float64) [][]float64 {
+			return slices.Repeat([][]float64{slices.Repeat([]float64{1e3}, len(like[0]))}, rows)
+		}
+		for name, rows := range c.Inputs {
+			future := c.Future[name]
+			example.Inputs[name] = dense(slices.Concat(rows, future, filler(c.Horizon-1-len(future), rows)))
+		}
+		for name, rows := range c.Targets {
+			example.Targets[name] = dense(slices.Concat(filler(c.washout(), rows), rows))
+		}
+		opts = append(opts, compile.Horizon(c.Horizon))
 	}
-	config, call := configOf(t, dev, model), lower.Call{Batch: 1, Data: map[string][]float64{}, State: lower.State{}}
-	defer call.State.Free()
-	for name, rows := range c.Inputs {
-		config.Given, call.Steps, call.Data[name] = append(config.Given, name), len(rows), slices.Concat(rows...)
-	}
-	machine, err := lower.NewGradient(config, model.Params())
+	trained, record, err := model.Train(t.Context(), []compile.Example{example}, opts...)
 	Check(t, err)
-	defer machine.Free()
-	loss, grads, err := machine.Run(t.Context(), call, squaredError([][]float64{slices.Concat(c.Targets[config.Outputs[0]]...)}))
-	Check(t, err)
-	Near(t, "the loss", dense([][]float64{{loss}}), dense([][]float64{{c.Loss}}), c.Tolerance)
+	Near(t, "the loss", dense([][]float64{{record.Epochs[0].Loss}}), dense([][]float64{{c.Loss}}), c.Tolerance)
 	for name, text := range c.Gradients {
 		want := make([][]float64, 1)
 		if json.Unmarshal(text, &want[0]) != nil {
 			Check(t, json.Unmarshal(text, &want))
 		}
-		Near(t, name, dense([][]float64{grads[name]}), dense([][]float64{slices.Concat(want...)}), c.Tolerance)
+		var got mat.Dense
+		got.Sub(model.Param(name), trained.Param(name))
+		Near(t, name, dense([][]float64{got.RawMatrix().Data}), dense([][]float64{slices.Concat(want...)}), c.Tolerance)
 	}
 }
 
-// wholePower is x^Exponent for a positive whole exponent, as a user would write it.
-type wholePower struct{ Exponent int }
-
-func (wholePower) Name() string { return "power" }
-
-func (p wholePower) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
-	y := in[0]
-	for range p.Exponent - 1 {
-		y = b.Mul(y, in[0])
-	}
-	return []node.Value{y}, nil
-}
-
-// selectiveSquare squares the columns that have the parity of Index.
-type selectiveSquare struct{ Index, Exponent int }
-
-func (selectiveSquare) Name() string { return "selective_power" }
-
-func (s selectiveSquare) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
-	if s.Exponent != 2 {
-		return nil, errors.New("the exponent must be 2")
-	}
-	x := in[0]
-	columns := make([]int, x.Width())
-	for j := range columns {
-		if columns[j] = j; j%2 == s.Index%2 {
-			columns[j] += x.Width()
-		}
-	}
-	return []node.Value{b.Gather(b.Concat(x, b.Mul(x, x)), columns)}, nil
-}
+func (c referenceCase) washout() int { return len(c.Inputs["u"]) - 1 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -37,6 +38,8 @@ const (
 	cell role = iota
 	join
 	head
+	layer
+	transform
 )
 
 type nodeSpec struct {
@@ -47,28 +50,34 @@ type nodeSpec struct {
 	leak       []float64
 	activation reservoir.Activation
 	kind       node.Kind
+	formula    formula // of a transform
 }
 
 const alpha = 20 // large, so that loops through readouts stay tame
 
-func randomSpec(rng *rand.Rand) *spec {
+// randomSpec draws a graph. Its seed also picks a transform, so that a run of
+// seeds meets them all.
+func randomSpec(rng *rand.Rand, seed uint64) *spec {
 	s := &spec{width: map[string]int{}, washout: rng.IntN(6), scaled: rng.IntN(3) > 0}
 	for i := range 1 + rng.IntN(3) {
 		name := fmt.Sprint("u", i)
 		s.inputs, s.width[name] = append(s.inputs, name), 1+rng.IntN(2)
 	}
 	names, read := slices.Clone(s.inputs), map[string]bool{}
-	count := 2 + rng.IntN(6)
+	count := 3 + rng.IntN(6)
+	special := 1 + rng.IntN(count-2)
 	for i := range count {
-		n := nodeSpec{name: fmt.Sprint("n", i), role: role(rng.IntN(3)), bias: rng.IntN(4) > 0}
+		n := nodeSpec{name: fmt.Sprint("n", i), role: role(rng.IntN(4)), bias: rng.IntN(4) > 0}
 		n.in = []string{names[len(names)-1-rng.IntN(min(2, len(names)))]}
 		switch i {
 		case 0:
 			n.role, n.in = cell, s.inputs[:1:1]
 		case count - 1:
 			n.role = head
+		case special:
+			n.role = layer
 		}
-		for n.role != head && len(n.in) < 2+int(n.role) && rng.IntN(3) > 0 {
+		for n.role < head && len(n.in) < 2+int(n.role) && rng.IntN(3) > 0 {
 			n.in = append(n.in, names[rng.IntN(len(names))])
 		}
 		s.choose(rng, &n)
@@ -76,8 +85,12 @@ func randomSpec(rng *rand.Rand) *spec {
 			read[name] = true
 		}
 		s.nodes, names = append(s.nodes, n), append(names, n.name)
+		if i == special {
+			after := s.transform(seed)
+			s.nodes, names, read[n.name] = append(s.nodes, after), append(names, after.name), true
+		}
 	}
-	last := s.nodes[count-1].name
+	last := names[len(names)-1]
 	for _, name := range slices.Backward(names) {
 		if !read[name] || rng.IntN(5) == 0 {
 			s.outputs = append(s.outputs, name)
@@ -112,15 +125,19 @@ func (s *spec) choose(rng *rand.Rand, n *nodeSpec) {
 		pattern := []topology.Topology{topology.Sparse(3), topology.Dense(), topology.ErdosRenyi(1)}[rng.IntN(2+min(units/19, 1))]
 		s.width[n.name], n.kind = units, reservoir.ESN(units, reservoir.Radius(0.5), reservoir.Topology(pattern),
 			reservoir.FeedbackInit(weights.Random().Scale(0.4)), reservoir.Leak(n.leak...),
-			reservoir.Activate(n.activation), reservoir.Bias(n.bias))
+			reservoir.Activate(n.activation), reservoir.Bias(n.bias), reservoir.Trainable(n.bias))
 	case join:
 		for _, name := range n.in {
 			s.width[n.name] += s.width[name]
 		}
 		n.kind = ops.Concatenate()
-	case head:
+	case layer:
+		n.activation, s.width[n.name] = reservoir.Activation(rng.IntN(4)), 1+rng.IntN(3)
+		n.kind = ops.Dense(s.width[n.name], n.activation, ops.Bias(n.bias))
+	default:
 		s.width[n.name] = s.width["u0"]
-		n.kind = readout.Ridge(s.width[n.name], readout.Alpha(alpha), readout.Bias(n.bias), readout.Factorization(rng.IntN(2)))
+		n.kind = readout.Ridge(s.width[n.name], readout.Alpha(alpha), readout.Bias(n.bias), readout.Trainable(true),
+			readout.Factorization(rng.IntN(2)))
 	}
 }
 
@@ -138,7 +155,10 @@ func (s *spec) graph() *graph.Graph {
 		for _, name := range n.in {
 			in = append(in, values[name])
 		}
-		values[n.name] = g.Add(n.name, n.kind, in...)
+		name, _, parted := strings.Cut(n.name, ".")
+		if values[n.name] = g.Add(name, n.kind, in...); parted {
+			values[n.name] = values[n.name].Part(1)
+		}
 	}
 	for _, name := range s.outputs {
 		g.Output(values[name])
@@ -189,7 +209,7 @@ func RandomGraphs(t *testing.T, dev backend.Device) {
 	for seed := range seeds(100) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 5))
-			s, precision, tol := randomSpec(rng), backend.Float64, 1e-11
+			s, precision, tol := randomSpec(rng, seed), backend.Float64, 1e-11
 			if seed%4 == 3 {
 				precision, tol = backend.Float32, 1e-4
 			}
