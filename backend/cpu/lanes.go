@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -120,13 +121,19 @@ func (e *executable[T]) runInLanes() {
 	}
 }
 
-// probe starts the run, and a twin from zero a little later. If their distance
-// soon falls half way to the tolerance, in digits, it returns a warm-up that
-// should cover the whole way. Otherwise that is zero.
+// probe starts the run, and a little later a twin from the opposite state. If
+// their distance soon falls half way to the tolerance, in digits, it returns a
+// warm-up that should cover the whole way. Otherwise that is zero.
 func (e *executable[T]) probe(peaks state[T]) (done, warmUp int) {
 	const margin = 1.2 // the last digits come slower than the first
 	stride, twin := e.probeStride(), e.newState(e.batch)
 	e.perform(e.wholeBatch(0, stride, e.before, e.after))
+	// From zero, the twin would too often share the run's attractor by chance.
+	for d, values := range twin.data {
+		for j := range values {
+			values[j] = cmp.Or(-e.after.data[d][j], 1)
+		}
+	}
 	for done = stride; done <= e.steps/probeShare && e.ctx.Err() == nil; {
 		e.perform(e.wholeBatch(done, stride, twin, twin)) // first, so that its outputs are overwritten
 		e.perform(e.wholeBatch(done, stride, e.after, e.after))

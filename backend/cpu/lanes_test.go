@@ -92,6 +92,10 @@ func TestLanes(t *testing.T) {
 		}
 		return c
 	}
+	silent, latches := edit(recurrence(1000, 1, units, 1, 1, nil), 0, 0, 100, 0), recurrence(1000, 1, units, 1, 0, tanh)
+	for i := range units {
+		silent.State[0][i], latches.State[0][i], latches.Weights[0].Values[i*units+i] = 0, 0, 2
+	}
 	for _, c := range []struct {
 		name string
 		*backendtest.Case
@@ -103,6 +107,8 @@ func TestLanes(t *testing.T) {
 		{"a batch with a long delay", recurrence(1503, 3, units, 3, 0.2, tanh), [2]float64{0, 0.15}, true},
 		{"too slow", recurrence(1000, 1, units, 1, 0.99, nil), [2]float64{1, 1.05}, false},
 		{"never", recurrence(1000, 2, units, 1, 1, nil), [2]float64{1, 1.05}, false},
+		{"never, after a silence", silent, [2]float64{1, 1.05}, false},
+		{"latches", edit(latches, 0, 0, 100, 0.1), [2]float64{1, 1.05}, false},
 		{"a spell of memory", edit(recurrence(2000, 1, units, 1, 0.5, nil), 1, 700, 1300, 2), [2]float64{0.15, 0.5}, true},
 		{"NaN", edit(recurrence(2000, 1, units, 1, 0.4, tanh), 0, 1000, 1001, math.NaN()), [2]float64{0.3, 0.6}, true},
 		{"infinity", edit(recurrence(2000, 1, units, 1, 0.5, nil), 0, 1000, 1001, math.Inf(1)), [2]float64{0.3, 0.6}, true},

@@ -2178,35 +2178,41 @@ while2:
 	MOVL   (SI), R8
 
 repeat3:
-	MOVWLZX      (BX), R9
-	SHLQ         $0x05, R9
+	MOVQ         (BX), R9
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x05, R10
 	VBROADCASTSD (DX), Y8
-	VFMADD231PD  (CX)(R9*1), Y8, Y0
-	MOVWLZX      2(BX), R9
-	SHLQ         $0x05, R9
+	VFMADD231PD  (CX)(R10*1), Y8, Y0
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x05, R10
 	VBROADCASTSD 8(DX), Y8
-	VFMADD231PD  (CX)(R9*1), Y8, Y1
-	MOVWLZX      4(BX), R9
-	SHLQ         $0x05, R9
+	VFMADD231PD  (CX)(R10*1), Y8, Y1
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x05, R10
 	VBROADCASTSD 16(DX), Y8
-	VFMADD231PD  (CX)(R9*1), Y8, Y2
-	MOVWLZX      6(BX), R9
+	VFMADD231PD  (CX)(R10*1), Y8, Y2
 	SHLQ         $0x05, R9
 	VBROADCASTSD 24(DX), Y8
 	VFMADD231PD  (CX)(R9*1), Y8, Y3
-	MOVWLZX      8(BX), R9
-	SHLQ         $0x05, R9
+	MOVQ         8(BX), R9
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x05, R10
 	VBROADCASTSD 32(DX), Y8
-	VFMADD231PD  (CX)(R9*1), Y8, Y4
-	MOVWLZX      10(BX), R9
-	SHLQ         $0x05, R9
+	VFMADD231PD  (CX)(R10*1), Y8, Y4
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x05, R10
 	VBROADCASTSD 40(DX), Y8
-	VFMADD231PD  (CX)(R9*1), Y8, Y5
-	MOVWLZX      12(BX), R9
-	SHLQ         $0x05, R9
+	VFMADD231PD  (CX)(R10*1), Y8, Y5
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x05, R10
 	VBROADCASTSD 48(DX), Y8
-	VFMADD231PD  (CX)(R9*1), Y8, Y6
-	MOVWLZX      14(BX), R9
+	VFMADD231PD  (CX)(R10*1), Y8, Y6
 	SHLQ         $0x05, R9
 	VBROADCASTSD 56(DX), Y8
 	VFMADD231PD  (CX)(R9*1), Y8, Y7
@@ -4596,35 +4602,41 @@ while2:
 	MOVL   (SI), R8
 
 repeat3:
-	MOVWLZX      (BX), R9
-	SHLQ         $0x05, R9
+	MOVQ         (BX), R9
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x05, R10
 	VBROADCASTSS (DX), Y8
-	VFMADD231PS  (CX)(R9*1), Y8, Y0
-	MOVWLZX      2(BX), R9
-	SHLQ         $0x05, R9
+	VFMADD231PS  (CX)(R10*1), Y8, Y0
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x05, R10
 	VBROADCASTSS 4(DX), Y8
-	VFMADD231PS  (CX)(R9*1), Y8, Y1
-	MOVWLZX      4(BX), R9
-	SHLQ         $0x05, R9
+	VFMADD231PS  (CX)(R10*1), Y8, Y1
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x05, R10
 	VBROADCASTSS 8(DX), Y8
-	VFMADD231PS  (CX)(R9*1), Y8, Y2
-	MOVWLZX      6(BX), R9
+	VFMADD231PS  (CX)(R10*1), Y8, Y2
 	SHLQ         $0x05, R9
 	VBROADCASTSS 12(DX), Y8
 	VFMADD231PS  (CX)(R9*1), Y8, Y3
-	MOVWLZX      8(BX), R9
-	SHLQ         $0x05, R9
+	MOVQ         8(BX), R9
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x05, R10
 	VBROADCASTSS 16(DX), Y8
-	VFMADD231PS  (CX)(R9*1), Y8, Y4
-	MOVWLZX      10(BX), R9
-	SHLQ         $0x05, R9
+	VFMADD231PS  (CX)(R10*1), Y8, Y4
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x05, R10
 	VBROADCASTSS 20(DX), Y8
-	VFMADD231PS  (CX)(R9*1), Y8, Y5
-	MOVWLZX      12(BX), R9
-	SHLQ         $0x05, R9
+	VFMADD231PS  (CX)(R10*1), Y8, Y5
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x05, R10
 	VBROADCASTSS 24(DX), Y8
-	VFMADD231PS  (CX)(R9*1), Y8, Y6
-	MOVWLZX      14(BX), R9
+	VFMADD231PS  (CX)(R10*1), Y8, Y6
 	SHLQ         $0x05, R9
 	VBROADCASTSS 28(DX), Y8
 	VFMADD231PS  (CX)(R9*1), Y8, Y7

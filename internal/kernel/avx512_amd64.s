@@ -2827,35 +2827,41 @@ while2:
 	MOVL   (SI), R8
 
 repeat3:
-	MOVWLZX      (BX), R9
-	SHLQ         $0x06, R9
+	MOVQ         (BX), R9
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x06, R10
 	VBROADCASTSD (DX), Z8
-	VFMADD231PD  (CX)(R9*1), Z8, Z0
-	MOVWLZX      2(BX), R9
-	SHLQ         $0x06, R9
+	VFMADD231PD  (CX)(R10*1), Z8, Z0
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x06, R10
 	VBROADCASTSD 8(DX), Z8
-	VFMADD231PD  (CX)(R9*1), Z8, Z1
-	MOVWLZX      4(BX), R9
-	SHLQ         $0x06, R9
+	VFMADD231PD  (CX)(R10*1), Z8, Z1
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x06, R10
 	VBROADCASTSD 16(DX), Z8
-	VFMADD231PD  (CX)(R9*1), Z8, Z2
-	MOVWLZX      6(BX), R9
+	VFMADD231PD  (CX)(R10*1), Z8, Z2
 	SHLQ         $0x06, R9
 	VBROADCASTSD 24(DX), Z8
 	VFMADD231PD  (CX)(R9*1), Z8, Z3
-	MOVWLZX      8(BX), R9
-	SHLQ         $0x06, R9
+	MOVQ         8(BX), R9
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x06, R10
 	VBROADCASTSD 32(DX), Z8
-	VFMADD231PD  (CX)(R9*1), Z8, Z4
-	MOVWLZX      10(BX), R9
-	SHLQ         $0x06, R9
+	VFMADD231PD  (CX)(R10*1), Z8, Z4
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x06, R10
 	VBROADCASTSD 40(DX), Z8
-	VFMADD231PD  (CX)(R9*1), Z8, Z5
-	MOVWLZX      12(BX), R9
-	SHLQ         $0x06, R9
+	VFMADD231PD  (CX)(R10*1), Z8, Z5
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x06, R10
 	VBROADCASTSD 48(DX), Z8
-	VFMADD231PD  (CX)(R9*1), Z8, Z6
-	MOVWLZX      14(BX), R9
+	VFMADD231PD  (CX)(R10*1), Z8, Z6
 	SHLQ         $0x06, R9
 	VBROADCASTSD 56(DX), Z8
 	VFMADD231PD  (CX)(R9*1), Z8, Z7
@@ -5732,35 +5738,41 @@ while2:
 	MOVL   (SI), R8
 
 repeat3:
-	MOVWLZX      (BX), R9
-	SHLQ         $0x06, R9
+	MOVQ         (BX), R9
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x06, R10
 	VBROADCASTSS (DX), Z8
-	VFMADD231PS  (CX)(R9*1), Z8, Z0
-	MOVWLZX      2(BX), R9
-	SHLQ         $0x06, R9
+	VFMADD231PS  (CX)(R10*1), Z8, Z0
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x06, R10
 	VBROADCASTSS 4(DX), Z8
-	VFMADD231PS  (CX)(R9*1), Z8, Z1
-	MOVWLZX      4(BX), R9
-	SHLQ         $0x06, R9
+	VFMADD231PS  (CX)(R10*1), Z8, Z1
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x06, R10
 	VBROADCASTSS 8(DX), Z8
-	VFMADD231PS  (CX)(R9*1), Z8, Z2
-	MOVWLZX      6(BX), R9
+	VFMADD231PS  (CX)(R10*1), Z8, Z2
 	SHLQ         $0x06, R9
 	VBROADCASTSS 12(DX), Z8
 	VFMADD231PS  (CX)(R9*1), Z8, Z3
-	MOVWLZX      8(BX), R9
-	SHLQ         $0x06, R9
+	MOVQ         8(BX), R9
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x06, R10
 	VBROADCASTSS 16(DX), Z8
-	VFMADD231PS  (CX)(R9*1), Z8, Z4
-	MOVWLZX      10(BX), R9
-	SHLQ         $0x06, R9
+	VFMADD231PS  (CX)(R10*1), Z8, Z4
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x06, R10
 	VBROADCASTSS 20(DX), Z8
-	VFMADD231PS  (CX)(R9*1), Z8, Z5
-	MOVWLZX      12(BX), R9
-	SHLQ         $0x06, R9
+	VFMADD231PS  (CX)(R10*1), Z8, Z5
+	MOVWLZX      R9, R10
+	SHRQ         $0x10, R9
+	SHLQ         $0x06, R10
 	VBROADCASTSS 24(DX), Z8
-	VFMADD231PS  (CX)(R9*1), Z8, Z6
-	MOVWLZX      14(BX), R9
+	VFMADD231PS  (CX)(R10*1), Z8, Z6
 	SHLQ         $0x06, R9
 	VBROADCASTSS 28(DX), Z8
 	VFMADD231PS  (CX)(R9*1), Z8, Z7

@@ -36,6 +36,21 @@ func (t *target) slices(
 	})
 }
 
+// eachColumn emits use for n columns. Loads are the bottleneck, so one brings four.
+func (t *target) eachColumn(columns operand.Mem, n int, use func(i int, column reg.Register)) {
+	for i := 0; i < n; i += 4 {
+		rest := t.GP64()
+		t.MOVQ(columns.Offset(2*i), rest)
+		for k := range 3 {
+			column := t.GP64()
+			t.MOVWLZX(rest.As16(), column.As32())
+			t.SHRQ(operand.U8(16), rest)
+			use(i+k, column)
+		}
+		use(i+3, rest)
+	}
+}
+
 const sparseSignature = "(y, x, values []T, columns []uint16, heads []int32)"
 
 // sparseVec has a row in each lane. It collects x with plain loads, since the
@@ -46,18 +61,9 @@ func (t *target) sparseVec() {
 		t.slices(sliceRows/t.lanes, func(sums group, x, values, columns reg.Register) {
 			for i, sum := range sums {
 				var operands group
-				for lane := 0; lane < t.lanes; lane += 4 {
-					// Loads are the bottleneck, so one brings four columns.
-					rest := t.GP64()
-					t.MOVQ(at(columns, 2*(i*t.lanes+lane)), rest)
-					for range 3 {
-						column := t.GP64()
-						t.MOVWLZX(rest.As16(), column.As32())
-						t.SHRQ(operand.U8(16), rest)
-						operands = append(operands, t.splat(operand.Mem{Base: x, Index: column, Scale: size}))
-					}
-					operands = append(operands, t.splat(operand.Mem{Base: x, Index: rest, Scale: size}))
-				}
+				t.eachColumn(at(columns, 2*i*t.lanes), t.lanes, func(_ int, column reg.Register) {
+					operands = append(operands, t.splat(operand.Mem{Base: x, Index: column, Scale: size}))
+				})
 				for lane, v := range operands[1:] {
 					choose(t, t.VBLENDPD, t.VBLENDPS)(operand.U8(2<<lane), v, operands[0], operands[0])
 				}
@@ -97,11 +103,9 @@ func (t *target) sparseLanes() {
 	}
 	t.routine("sparseLanes", sparseSignature, func() {
 		t.slices(sliceRows, func(sums group, x, values, columns reg.Register) {
-			for i, sum := range sums {
-				column := t.GP64()
-				t.MOVWLZX(at(columns, 2*i), column.As32())
-				t.fmadd231(rowOf(x, column), t.splat(at(values, i*t.size)), sum)
-			}
+			t.eachColumn(at(columns, 0), sliceRows, func(i int, column reg.Register) {
+				t.fmadd231(rowOf(x, column), t.splat(at(values, i*t.size)), sums[i])
+			})
 		}, func(sums group, y reg.Register, row func(int) reg.Register) {
 			for i, sum := range sums {
 				to := rowOf(y, row(i))
