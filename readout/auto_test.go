@@ -271,7 +271,7 @@ func TestTheBridge(t *testing.T) {
 			modeltest.Check(t, err)
 			modeltest.Near(t, kind.Name(), s.Weights, home.Weights, 1e-5)
 			if r := s.Report; r.InputDevice != "reference" || (r.SolveDevice == "cpu") != moves || r.SolvePrecision != backend.Float64 ||
-				hasAll(r.Fallbacks, `"reference" lacks`) != moves || hasAll(r.Warnings, "ran on the CPU") != moves || r.Solver != home.Report.Solver {
+				hasAll(r.Fallbacks, `"reference" lacks`) != moves || hasAll(r.Warnings, "used the CPU") != moves || r.Solver != home.Report.Solver {
 				t.Errorf("%+v reported %+v", kind, r)
 			}
 		}
@@ -279,5 +279,21 @@ func TestTheBridge(t *testing.T) {
 	r := solved(t, readout.Auto(1), times(1e160, x), y, readout.Device(new(backendtest.Reference))).Report
 	if !hasAll(r.Fallbacks, "primal: ", "lacks QR") {
 		t.Errorf("the fallbacks are %q", r.Fallbacks)
+	}
+}
+
+// Centring must leave exact zeros of a constant, or α = 0 would fit its rounding error.
+func TestAConstantFeatureGetsNoWeight(t *testing.T) {
+	for seed := range uint64(20) {
+		rng := seeded(seed)
+		x := modeltest.Noise(rng, 30+rng.IntN(30), 3)
+		x.SetCol(1, slices.Repeat([]float64{rng.Float64()}, x.RawMatrix().Rows))
+		y, zero := targetsOf(rng, x, 1, 0.1), readout.Alpha(0)
+		for _, kind := range []node.Kind{readout.Auto(1, zero), readout.FISTA(1, zero), readout.Pinv(1)} {
+			if w := solved(t, kind, x, y).Weights.At(1, 0); math.Abs(w) > 1e-12 {
+				t.Errorf("seed %d: %s gives it the weight %v", seed, kind.Name(), w)
+			}
+		}
+		wantError(t, second(readout.Fit(t.Context(), readout.Ridge(1, zero), x, y)), "too nearly dependent")
 	}
 }

@@ -15,7 +15,7 @@ var (
 	ErrNotFitted = errors.New("the readout is not fitted")
 
 	errNotFinite = errors.New("the features or targets are not finite, or overflow; scale the data")
-	errUnderflow = errors.New("the products of the features and targets underflow; scale the data")
+	errUnderflow = errors.New("the products of the data underflow; scale the data")
 	errWeights   = errors.New("the weights overflow; raise alpha or scale the data")
 )
 

@@ -73,8 +73,11 @@ func (k fista) Fit(ctx context.Context, dev backend.Device, src node.Source) (_ 
 	for i := range p.features {
 		gram.RawRowView(i)[i] += p.alpha * (1 - rho) / 2
 	}
-	result, err := lasso.Problem{Gram: gram, Cross: transposed(m.cross), Penalty: p.alpha * rho / 2}.
-		Solve(ctx, k.limit(1_000_000), float64(k.Tolerance))
+	half := lasso.Problem{Gram: gram, Cross: transposed(m.cross), Penalty: p.alpha * rho / 2}
+	if norm(gram) < smallestNormal(k.Gram) && norm(m.cross) > half.Penalty {
+		return node.Fit{}, errUnderflow
+	}
+	result, err := half.Solve(ctx, k.limit(1_000_000), float64(k.Tolerance))
 	if p.report.Iterations = result.Iterations; err == nil && !result.Converged {
 		err = k.capped(p, result.Step)
 	}

@@ -76,6 +76,11 @@ func (m *moments) download() (*mat.Dense, error) {
 // means, the gain is the chunk's own centred sum plus nk/(n+k)·δδᵀ. That is
 // its sum about the point √(n/(n+k))·δ short of its own mean.
 func (m *moments) centre(x backend.Design, y *mat.Dense) (backend.Design, *mat.Dense, error) {
+	if m.weight == 0 {
+		if err := m.startAt(x, y); err != nil {
+			return x, nil, err
+		}
+	}
 	k := floats.Sum(x.Weights)
 	x.Shift = m.mean.x
 	sums, err := m.dev.Cross(x, mat.NewDense(x.Rows, 1, slices.Repeat([]float64{1}, x.Rows)))
@@ -98,4 +103,18 @@ func (m *moments) centre(x backend.Design, y *mat.Dense) (backend.Design, *mat.D
 	}
 	x.Shift = advance(m.mean.x, mat.Col(nil, 0, sums))
 	return x, shifted(y, advance(m.mean.y, sumY)), nil
+}
+
+// startAt puts the means at the first row that has weight. Sums about that row
+// are exactly zero for a constant column.
+func (m *moments) startAt(x backend.Design, y *mat.Dense) error {
+	first := slices.IndexFunc(x.Weights, func(w float64) bool { return w > 0 })
+	x.Rows, x.Weights = first+1, append(make([]float64, first), 1)
+	row, err := m.dev.Cross(x, mat.NewDense(x.Rows, 1, x.Weights))
+	if err != nil {
+		return err
+	}
+	mat.Col(m.mean.x, 0, row)
+	copy(m.mean.y, y.RawRowView(first))
+	return nil
 }

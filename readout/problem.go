@@ -152,7 +152,7 @@ func (p *problem) bridge(lacking string) error {
 	p.dev = cpu.New()
 	p.report.SolveDevice, p.report.SolvePrecision = p.dev.Name(), backend.Float64
 	p.report.Fallbacks = append(p.report.Fallbacks, reason)
-	p.warn("%s, so the solve ran on the CPU in float64", reason)
+	p.warn("%s, so the fit used the CPU, in float64", reason)
 	return nil
 }
 
