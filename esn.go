@@ -34,8 +34,9 @@ type Option func(*Recipe)
 // "reservoir", and the readout "output", a [readout.Auto], reads both.
 //
 // By default it has 500 units, spectral radius 0.9, leak 1, α = 1e-6, a washout
-// of 100 rows and standard scaling. If its forecasts diverge, as they may on
-// noisy data, raise α, to 1e-2 say, or lower the radius.
+// of 100 rows and standard scaling. If its forecasts diverge on noisy data,
+// raise α, to 1e-2 say, or lower the radius. If they diverge on a smooth signal,
+// scale the input weights down, to a tenth say, with [reservoir.FeedbackInit].
 func ESN(opts ...Option) Recipe {
 	r := Recipe{units: 500}
 	safely.Apply(&r, opts)

@@ -64,10 +64,10 @@ func (k cg) Fit(ctx context.Context, dev backend.Device, src node.Source) (node.
 	// starts again from that for as long as it gains.
 	tolerance, limit := float64(k.Tolerance), k.limit(500)
 	for before := math.Inf(1); ; {
-		remaining := floats.Max(s.relative(t.gradient))
-		if !finite(remaining) {
+		if !finite(norm(t.gradient)) {
 			return node.Fit{}, errNotFinite
 		}
+		remaining := floats.Max(s.relative(t.gradient))
 		if remaining <= tolerance {
 			break
 		}

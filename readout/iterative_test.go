@@ -95,8 +95,11 @@ func TestFISTAMeetsTheConditionsOfAMinimum(t *testing.T) {
 	}
 }
 
-func TestUnderflowIsNotTakenForConvergence(t *testing.T) {
+func TestDataOutOfRangeIsNotTakenForConvergence(t *testing.T) {
 	x, y := states(seeded(1), 20, 3)
+	uneven := mat.DenseCopyOf(y)
+	uneven.Set(0, 1, 1e300)
+	wantError(t, second(readout.Fit(t.Context(), readout.CG(2), times(1e20, x), uneven)), "overflow")
 	x, zero := times(1e-170, x), readout.Alpha(0)
 	wantError(t, second(readout.Fit(t.Context(), readout.FISTA(2, zero), x, y)), "underflow")
 	wantError(t, second(readout.Fit(t.Context(), readout.CG(2, zero), x, times(1e-170, y))), "underflow")

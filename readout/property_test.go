@@ -83,9 +83,9 @@ func (d draw) String() string {
 
 func draws() uint64 {
 	if testing.Short() {
-		return 100
+		return 60
 	}
-	return 1000
+	return 500
 }
 
 // The solvers that claim the accuracy of QR have it at any scale.

@@ -4,6 +4,7 @@ package cuda
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/readout"
 )
 
 func upload(t testing.TB, d *Device, p backend.Precision, values []float64) backend.Buffer {
@@ -55,6 +57,27 @@ func TestNormalEquations(t *testing.T) {
 					t.Errorf("the weights are off by %v", floats.Distance(got.RawMatrix().Data, w.RawMatrix().Data, 2))
 				}
 			})
+		}
+	}
+}
+
+// An ordinary fit is refined on the device. Only QR and the SVD need the bridge.
+func TestAutoStaysOnTheDevice(t *testing.T) {
+	d, _ := open(t)
+	rng := rand.New(rand.NewPCG(1, 7))
+	var x, y mat.Dense
+	x.Mul(exact(rng, 200, 2), exact(rng, 2, 40))
+	x.Apply(func(_, j int, v float64) float64 { return math.Tanh(v + float64(j)/40) }, &x)
+	y.Mul(&x, exact(rng, 40, 2))
+	for solver, rows := range map[string]int{"primal": 200, "dual": 30} {
+		x, y := x.Slice(0, rows, 0, 40), y.Slice(0, rows, 0, 2)
+		got, err := readout.Fit(t.Context(), readout.Auto(2, readout.Bridge(false)), x, y, readout.Device(d))
+		check(t, err)
+		want, err := readout.Fit(t.Context(), readout.Auto(2, readout.ForceQR), x, y, readout.Device(d))
+		check(t, err)
+		if r := got.Report; r.Solver != solver || r.Refinements == 0 || r.SolveDevice != "cuda" || want.Report.SolveDevice != "cpu" ||
+			!mat.EqualApprox(got.Weights, want.Weights, 1e-10) {
+			t.Errorf("%+v and %+v disagree", r, want.Report)
 		}
 	}
 }
