@@ -37,7 +37,7 @@ func BenchmarkReadout(b *testing.B) {
 		{"fista", readout.FISTA(3)}, {"incremental_ridge", readout.IncrementalRidge(3)}, {"rls", readout.RLS(3)},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			model, data := standard(b, c.kind), lorenz(b)
+			model, data := standard(b, c.kind), lorenz(b, rows)
 			for b.Loop() {
 				_, err := model.Fit(b.Context(), data)
 				modeltest.Check(b, err)
@@ -48,7 +48,7 @@ func BenchmarkReadout(b *testing.B) {
 
 // states returns the standard workload's features and targets.
 func states(b *testing.B) (x, y *mat.Dense) {
-	data := lorenz(b)
+	data := lorenz(b, rows)
 	model, err := standard(b, readout.Ridge(3)).Fit(b.Context(), data)
 	modeltest.Check(b, err)
 	out, err := model.Run(b.Context(), compile.Data{"u": data})
