@@ -20,6 +20,7 @@ type pass struct {
 	scalers map[string]scaler // of the given values and the outputs
 	status  Status
 	staging map[string][]float64
+	fetched []float64 // the outputs of a batch, on their way to its results
 }
 
 // A chunk is the steps [start, start+steps) of a batch.
@@ -47,7 +48,7 @@ func (m *Model) newPass(c lower.Config, status Status) (*pass, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &pass{m, machine, c.Given, c.Outputs, scalers, status, map[string][]float64{}}, nil
+	return &pass{m, machine, c.Given, c.Outputs, scalers, status, map[string][]float64{}, nil}, nil
 }
 
 func (p *pass) free() { p.machine.Free() }
@@ -113,7 +114,11 @@ func (p *pass) scaled(dst []float64, name string, batch []sequence, c chunk) []f
 func (p *pass) collect(results []Results, row int, c chunk) error {
 	for i, name := range p.outputs {
 		width, s := p.graph.Width(name), p.scalers[name]
-		flat := make([]float64, c.steps*c.batch*width)
+		flat := results[0][name].RawMatrix().Data[row*width:][:c.steps*width] // one sequence needs no copy
+		if c.batch > 1 {
+			p.fetched = slices.Grow(p.fetched[:0], c.batch*len(flat))
+			flat = p.fetched[:c.batch*len(flat)]
+		}
 		if err := p.device.Download(flat, c.outputs[i]); err != nil {
 			return err
 		}
