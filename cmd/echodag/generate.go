@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -11,7 +12,7 @@ import (
 
 var systems = map[string]struct {
 	generate func(int, ...system.Option) (*mat.Dense, error)
-	columns  []string
+	columns  []string // nil for a field, whose points are u0, u1, …
 }{
 	"lorenz":       {system.Lorenz, []string{"x", "y", "z"}},
 	"rossler":      {system.Rossler, []string{"x", "y", "z"}},
@@ -19,15 +20,19 @@ var systems = map[string]struct {
 	"mackey-glass": {system.MackeyGlass, []string{"x"}},
 	"narma":        {system.NARMA, []string{"u", "y"}},
 	"sine":         {system.Sine, []string{"x"}},
+
+	"kuramoto-sivashinsky": {system.KuramotoSivashinsky, nil},
 }
 
 type generateCmd struct {
-	System   string   `arg:"" enum:"lorenz,rossler,henon,mackey-glass,narma,sine" help:"The system: ${enum}."`
+	System   string   `arg:"" enum:"lorenz,rossler,henon,mackey-glass,kuramoto-sivashinsky,narma,sine" help:"The system: ${enum}."`
 	Steps    count    `required:"" placeholder:"N" help:"The number of rows."`
 	Seed     *uint64  `placeholder:"N" help:"The seed of the starting point, of narma's input or of the noise."`
-	Dt       *float64 `placeholder:"TIME" help:"The time between rows: by default 0.02 for lorenz, 0.05 for rossler and 1 for mackey-glass."`
+	Dt       *float64 `placeholder:"TIME" help:"The time between rows: by default 0.02 for lorenz, 0.05 for rossler, 1 for mackey-glass and 0.25 for kuramoto-sivashinsky."`
 	Substeps *int     `placeholder:"N" help:"Integration steps, or iterations of henon, for each row. The default is 1."`
 	Discard  *int     `placeholder:"N" help:"Rows to drop at the start: by default 1000, or 200 for narma."`
+	Length   *float64 `placeholder:"L" help:"The length of the domain of kuramoto-sivashinsky. The default is 100."`
+	Points   *int     `placeholder:"N" help:"The number of grid points of kuramoto-sivashinsky. The default is 128."`
 	Periods  *float64 `placeholder:"N" help:"The number of periods of sine. The default is 20."`
 	Noise    *float64 `placeholder:"STD" help:"The standard deviation of the noise on sine. The default is 0."`
 	Raw      bool     `help:"Keep the system's own units."`
@@ -35,7 +40,7 @@ type generateCmd struct {
 }
 
 func (*generateCmd) Help() string {
-	return "The first four systems are chaotic, and each of their columns is standardized. In narma, u drives y."
+	return "The first five systems are chaotic, and standardized. In narma, u drives y."
 }
 
 func (c *generateCmd) Run(ctx context.Context, con *console) error {
@@ -45,6 +50,7 @@ func (c *generateCmd) Run(ctx context.Context, con *console) error {
 	opts := []system.Option{
 		systemOption(system.Seed, c.Seed), systemOption(system.Step, c.Dt),
 		systemOption(system.Substeps, c.Substeps), systemOption(system.Discard, c.Discard),
+		systemOption(system.Length, c.Length), systemOption(system.Points, c.Points),
 		systemOption(system.Periods, c.Periods), systemOption(system.Noise, c.Noise),
 	}
 	if c.Raw {
@@ -54,6 +60,9 @@ func (c *generateCmd) Run(ctx context.Context, con *console) error {
 	values, err := chosen.generate(int(c.Steps), opts...)
 	if err != nil {
 		return usageError{err} // Only the flags can be at fault.
+	}
+	for j := len(chosen.columns); j < values.RawMatrix().Cols; j++ {
+		chosen.columns = append(chosen.columns, fmt.Sprint("u", j))
 	}
 	return c.Output.writeTable(ctx, con, &series.Table{Names: chosen.columns, Values: values})
 }

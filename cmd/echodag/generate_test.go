@@ -21,6 +21,8 @@ func TestGenerateEverySystem(t *testing.T) {
 		"mackey-glass":                        must(system.MackeyGlass(30)),
 		"narma --seed 4":                      must(system.NARMA(30, system.Seed(4))),
 		"sine --periods 2 --noise 1 --seed 5": must(system.Sine(30, system.Periods(2), system.Noise(1), system.Seed(5))),
+
+		"kuramoto-sivashinsky --length 22 --points 32": must(system.KuramotoSivashinsky(30, system.Length(22), system.Points(32))),
 	} {
 		if got := parse(t, succeed(t, "generate --steps 30 "+line)); !mat.Equal(got.Values, want) {
 			t.Errorf("%s: the rows are not the library's", line)

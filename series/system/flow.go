@@ -12,6 +12,8 @@ const (
 	LorenzStep      = 0.02
 	RosslerStep     = 0.05
 	MackeyGlassStep = 1.0
+
+	KuramotoSivashinskyStep = 0.25
 )
 
 // The largest Lyapunov exponents by which forecasts are customarily scored, per
@@ -21,6 +23,8 @@ const (
 	RosslerLyapunov     = 0.0714
 	HenonLyapunov       = 0.419
 	MackeyGlassLyapunov = 0.0086 // for a delay of 17
+
+	KuramotoSivashinskyLyapunov = 0.09 // for a length of 100
 )
 
 const refine = "use a smaller step or more substeps"

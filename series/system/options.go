@@ -19,6 +19,10 @@ const (
 	// maxMemory does the same for the number of past values that a system keeps.
 	maxMemory = 1_000_000
 
+	// maxValues does the same for the size of a field, and maxPoints for its width.
+	maxValues = 3 * maxRows
+	maxPoints = 1 << 16
+
 	// transient is how many samples a chaotic system drops by default.
 	transient = 1000
 )
@@ -43,10 +47,13 @@ const (
 	phase
 	offset
 	noise
+	length
+	points
 )
 
 var settingNames = []string{
 	"seed", "start", "step", "substeps", "discard", "delay", "order", "amplitude", "periods", "phase", "offset", "noise",
+	"length", "points",
 }
 
 type settings struct {
@@ -56,8 +63,8 @@ type settings struct {
 
 	seed                                     uint64
 	start                                    []float64
-	step, delay                              float64
-	substeps, discard, order                 int
+	step, delay, length                      float64
+	substeps, discard, order, points         int
 	amplitude, periods, phase, offset, noise float64
 }
 
@@ -89,6 +96,13 @@ func Delay(tau float64) Option { return func(s *settings) { s.delay, s.given = t
 
 // Order sets m of [NARMA].
 func Order(m int) Option { return func(s *settings) { s.order, s.given = m, s.given|order } }
+
+// Length sets the length L of the domain of [KuramotoSivashinsky].
+func Length(l float64) Option { return func(s *settings) { s.length, s.given = l, s.given|length } }
+
+// Points sets the number of grid points, and so of columns, of
+// [KuramotoSivashinsky]. A power of 2 is quickest.
+func Points(n int) Option { return func(s *settings) { s.points, s.given = n, s.given|points } }
 
 // Amplitude sets the amplitude of [Sine].
 func Amplitude(a float64) Option {
@@ -127,14 +141,22 @@ func (s *settings) random() *rand.Rand { return rand.New(rand.NewPCG(s.seed, 0))
 func (s *settings) substep() float64 { return s.step / float64(s.substeps) }
 
 func (s *settings) check(rows int, g generator) error {
-	foreign := s.given &^ (g.takes | seed)
+	foreign, field := s.given&^(g.takes|seed), g.takes&points != 0
 	switch {
 	case foreign != 0:
 		return fmt.Errorf("the system has no setting %q", settingNames[bits.TrailingZeros(uint(foreign))])
 	case rows < 1 || rows > maxRows:
 		return fmt.Errorf("the number of rows must be between 1 and %d, not %d", maxRows, rows)
-	case len(s.start) != len(g.defaults.start):
-		return fmt.Errorf("the start must have %d values, not %d", len(g.defaults.start), len(s.start))
+	case field && (s.length < 1 || !finite(s.length)):
+		return fmt.Errorf("the length must be finite and at least 1, not %v", s.length)
+	case field && (s.points < 4 || s.points > maxPoints):
+		return fmt.Errorf("the number of points must be between 4 and %d, not %d", maxPoints, s.points)
+	case field && float64(s.points) < s.length/2:
+		return fmt.Errorf("%d points cannot resolve a length of %v: use about 1.3 points for each unit of length", s.points, s.length)
+	case field && rows > maxValues/s.points:
+		return fmt.Errorf("with %d points the number of rows must be at most %d, not %d", s.points, maxValues/s.points, rows)
+	case s.given&start != 0 && len(s.start) != g.width(s):
+		return fmt.Errorf("the start must have %d values, not %d", g.width(s), len(s.start))
 	case !finite(floats.Sum(s.start)):
 		return fmt.Errorf("the start must be finite, not %v", s.start)
 	case g.takes&step != 0 && (s.step <= 0 || !finite(s.step)):

@@ -8,6 +8,7 @@
 package system
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -36,6 +37,9 @@ type generator struct {
 	begin func(s *settings, x []float64) (advance func())
 }
 
+// width returns the number of columns.
+func (g generator) width(s *settings) int { return cmp.Or(s.points, len(g.defaults.start)) }
+
 // sample runs the system and returns the given number of rows.
 func (g generator) sample(rows int, opts []Option) (*mat.Dense, error) {
 	s := g.defaults
@@ -44,7 +48,8 @@ func (g generator) sample(rows int, opts []Option) (*mat.Dense, error) {
 	if err := s.check(rows, g); err != nil {
 		return nil, fmt.Errorf("%s: %w", g.name, err)
 	}
-	x := slices.Clone(s.start)
+	x := make([]float64, g.width(&s))
+	copy(x, s.start)
 	if g.takes&start != 0 && (s.given&seed != 0 || s.jittered && s.given&start == 0) {
 		random := s.random()
 		for i := range x {
@@ -86,6 +91,12 @@ func standard(m *mat.Dense) series.Scaler {
 		scaler[j] = series.Measure{Centre: mean, Unit: std}
 	}
 	return scaler
+}
+
+// pooled is [standard] with one mean and deviation for all columns.
+func pooled(m *mat.Dense) series.Scaler {
+	raw := m.RawMatrix()
+	return slices.Repeat(standard(mat.NewDense(len(raw.Data), 1, raw.Data)), raw.Cols)
 }
 
 func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

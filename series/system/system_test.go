@@ -139,6 +139,12 @@ func TestRefusals(t *testing.T) {
 		{system.MackeyGlass, system.Delay(math.NaN()), "delay"},
 		{system.NARMA, system.Order(0), "order must"},
 		{system.NARMA, system.Order(40), "lower order"},
+		{system.Lorenz, system.Points(8), `no setting "points"`},
+		{system.KuramotoSivashinsky, system.Points(1 << 30), "points must"},
+		{system.KuramotoSivashinsky, system.Length(math.NaN()), "length must"},
+		{system.KuramotoSivashinsky, system.Length(400), "cannot resolve"},
+		{system.KuramotoSivashinsky, system.Start(1, 2), "128 values"},
+		{system.KuramotoSivashinsky, system.Step(50), "smaller step"},
 		{system.Sine, system.Noise(-1), "noise must"},
 		{system.Sine, system.Phase(math.Inf(1)), "finite"},
 	} {
