@@ -70,6 +70,12 @@ func newTrainOptions(opts []TrainOption) (*trainOptions, error) {
 	return o, err
 }
 
+// CheckTrainOptions reports settings that [Model.Train] would refuse for any data.
+func CheckTrainOptions(opts ...TrainOption) error {
+	_, err := newTrainOptions(opts)
+	return err
+}
+
 func (o *trainOptions) lossOf(target string) optim.Loss {
 	if l, ok := o.losses[target]; ok {
 		return l

@@ -39,6 +39,7 @@ type commands struct {
 	Generate generateCmd `cmd:"" help:"Write a series from a dynamical system."`
 	Forecast forecastCmd `cmd:"" help:"Continue a series."`
 	Fit      fitCmd      `cmd:"" help:"Fit a model and save it."`
+	Train    trainCmd    `cmd:"" help:"Train a graph, or refine a model, by gradients."`
 	Run      runCmd      `cmd:"" help:"Pass data through a model or graph, one result row for each row."`
 	Draw     drawCmd     `cmd:"" help:"Draw a graph or model as SVG or DOT."`
 	Inspect  inspectCmd  `cmd:"" help:"Describe a model or graph."`

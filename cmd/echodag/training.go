@@ -95,12 +95,17 @@ func (t *training) fillTargets(g *graph.Graph) (map[string][]string, error) {
 	if err := t.targets.fill(g, "readouts", g.Readouts()); err != nil {
 		return nil, err
 	}
-	if t.targets.rows() != t.data.rows() {
-		return nil, t.targets.file.blame(fmt.Errorf("it has %s, but %v has %d", plural(t.targets.rows(), "row"), t.data.file, t.data.rows()))
-	}
 	names := maps.Clone(t.data.names)
 	maps.Copy(names, t.targets.names)
-	return names, errors.Join(t.data.checkOrder(t.targets), t.targets.checkOrder(t.data))
+	return names, t.checkAligned()
+}
+
+// checkAligned refuses targets whose rows may not be those of the data.
+func (t *training) checkAligned() error {
+	if t.targets.rows() != t.data.rows() {
+		return t.targets.file.blame(fmt.Errorf("it has %s, but %v has %d", plural(t.targets.rows(), "row"), t.data.file, t.data.rows()))
+	}
+	return errors.Join(t.data.checkOrder(t.targets), t.targets.checkOrder(t.data))
 }
 
 func (t *training) fit(ctx context.Context) (model *compile.Model, err error) {
