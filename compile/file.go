@@ -127,7 +127,7 @@ func takeMatrices(c *container.File, prefix string) (found map[string]*backend.M
 // Decode reads a model file whose nodes are of the given kinds. It draws no
 // weights. The options overwrite the precision that the file holds.
 func Decode(r io.Reader, kinds []node.Kind, opts ...Option) (*Model, error) {
-	c, err := container.Read(r)
+	c, err := container.ReadAs(r, container.Model)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,94 @@
+package auto
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+)
+
+// A scale maps one column to the values that a member models:
+//
+//	z = (yᴾ − Mean)/Std − Effect·drivers,  where y⁰ stands for log y
+type scale struct {
+	Power  float64   `json:"power"` // 1, ½ or 0
+	Mean   float64   `json:"mean"`
+	Std    float64   `json:"std"`
+	Effect []float64 `json:"effect,omitempty"`
+}
+
+// compression returns the power that evens out a spread which grows with the
+// level, or 1 if there is none or it would change little.
+func compression(y []float64) float64 {
+	y = observed(y)
+	switch low, high := slices.Min(y), slices.Max(y); {
+	case low < 0 || high <= 1.2*low:
+		return 1
+	case low == 0:
+		return 0.5
+	}
+	return 0
+}
+
+// scalesOf fits the scale of each column of f.
+func scalesOf(ctx context.Context, f frame, powers []float64) ([]scale, error) {
+	scales := make([]scale, len(f.y))
+	for j, y := range f.y {
+		s := scale{Power: powers[j], Std: 1}
+		s.Mean, s.Std = moments(s.apply(y, nil))
+		s.Std = cmp.Or(s.Std, 1)
+		if len(f.drivers) > 0 {
+			var err error
+			if s.Effect, err = effectOf(ctx, s.apply(y, nil), f.drivers, f.seasons); err != nil {
+				return nil, err
+			}
+		}
+		scales[j] = s
+	}
+	return scales, nil
+}
+
+// admits reports whether y is in the domain of the power.
+func (s scale) admits(y []float64) bool {
+	return s.Power == 1 || !slices.ContainsFunc(y, func(v float64) bool { return v < 0 || v == 0 && s.Power == 0 })
+}
+
+func (s scale) apply(y []float64, drivers columns) []float64 {
+	z := make([]float64, len(y))
+	for t, v := range y {
+		if s.Power == 0 {
+			v = math.Log(v)
+		} else {
+			v = math.Pow(v, s.Power)
+		}
+		z[t] = (v - s.Mean) / s.Std
+	}
+	return less(z, drivers, s.Effect)
+}
+
+// restore undoes apply, in place, for values that start at the given row.
+func (s scale) restore(z []float64, drivers columns, row int) {
+	for h, v := range z {
+		for k, w := range s.Effect {
+			v += w * drivers[k][row+h]
+		}
+		switch v = v*s.Std + s.Mean; s.Power {
+		case 0:
+			z[h] = math.Exp(v)
+		case 1:
+			z[h] = v
+		default:
+			z[h] = v * math.Abs(v)
+		}
+	}
+}
+
+// scaled returns f with z in place of y.
+func (f frame) scaled(scales []scale) frame {
+	z := make(columns, len(f.y))
+	for j, y := range f.y {
+		z[j] = scales[j].apply(y, f.drivers)
+	}
+	f.y = z
+	return f
+}

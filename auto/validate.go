@@ -1,0 +1,210 @@
+package auto
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// A plan says from where candidates forecast, and how far.
+type plan struct {
+	folds   [][]int // origins; candidates are fitted again before each fold
+	origins []int   // of all folds
+	reach   int     // steps
+	stages  []int   // the last step of each stretch of the horizon with weights of its own
+}
+
+func planFor(rows, cols, horizon int, seasons []int) (p plan) {
+	span, folds := rows/4, 1
+	switch {
+	case rows < 200:
+		span, folds = rows/2, 4
+	case rows < 2000:
+		span, folds = max(rows/3, 100), 2
+	}
+	// A season is of no use before it has been seen twice.
+	for _, period := range seasons {
+		span = min(span, max(rows-2*period, rows/6))
+	}
+	p.reach = min(max(horizon, 12), max(1, 3*span/4), 2048)
+	count := min(span, 200, max(16, 20_000/p.reach), max(16, 200_000/(p.reach*cols)))
+	for i := range count {
+		// Uneven spacing keeps the origins from falling in step with a season.
+		from, to := i*span/count, (i+1)*span/count
+		p.origins = append(p.origins, rows-span+from+int(scatter(i)*float64(to-from)))
+	}
+	p.folds = slices.Collect(slices.Chunk(p.origins, (count+folds-1)/folds))
+	for end := p.reach; end > 2; end /= 2 {
+		p.stages = append(p.stages, end)
+	}
+	if p.stages == nil {
+		p.stages = []int{p.reach}
+	}
+	slices.Reverse(p.stages)
+	return p
+}
+
+// A search tries candidates on one series.
+type search struct {
+	plan
+	frame
+	*options
+	horizon int
+	truth   paths
+	scales  map[bool][][]scale // by whether they compress; for each fold, and then for all rows
+}
+
+func newSearch(ctx context.Context, f frame, horizon int, o *options) (*search, error) {
+	rows, cols := f.y.rows(), len(f.y)
+	s := &search{plan: planFor(rows, cols, horizon, f.seasons), frame: f, options: o, scales: map[bool][][]scale{}}
+	s.horizon, s.truth = min(horizon, s.reach), newPaths(cols, len(s.origins), s.reach)
+	powers := map[bool][]float64{}
+	for j, y := range f.y {
+		first := slices.IndexFunc(y, func(v float64) bool { return !math.IsNaN(v) })
+		for i, origin := range s.origins {
+			if origin > first {
+				copy(s.truth[j][i], y[origin:])
+			}
+		}
+		powers[false], powers[true] = append(powers[false], 1), append(powers[true], compression(y))
+	}
+	if slices.Min(powers[true]) == 1 {
+		delete(powers, true)
+	}
+	for compress, p := range powers {
+		for _, origins := range append(slices.Clip(s.folds), []int{rows}) {
+			scales, err := scalesOf(ctx, f.before(origins[0]), p)
+			if err != nil {
+				return nil, err
+			}
+			s.scales[compress] = append(s.scales[compress], scales)
+		}
+	}
+	return s, nil
+}
+
+// A trial is a candidate with its best α and its forecasts from all origins.
+type trial struct {
+	candidate
+	variant
+}
+
+// try returns the trial of a candidate, or nil if it cannot be fitted.
+func (s *search) try(ctx context.Context, c candidate) (*trial, error) {
+	var variants []variant
+	for k := range s.folds {
+		more, err := s.tryFold(ctx, c, k)
+		if errors.Is(err, errTooFewRows) || diverged(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		for i, v := range variants {
+			for j := range v.paths {
+				more[i].paths[j] = append(v.paths[j], more[i].paths[j]...)
+			}
+		}
+		variants = more
+	}
+	merits := make([]float64, len(variants))
+	for i, v := range variants {
+		merits[i] = s.demerit(v.paths, c.network != nil && c.network.Steps == 0)
+	}
+	return &trial{c, variants[floats.MinIdx(merits)]}, nil
+}
+
+func (s *search) tryFold(ctx context.Context, c candidate, fold int) ([]variant, error) {
+	origins := s.folds[fold]
+	if c.network == nil {
+		m, err := s.fit(ctx, trial{candidate: c}, fold, origins[0])
+		if err != nil {
+			return nil, err
+		}
+		p, err := m.forecast(ctx, s.frame, origins, s.reach)
+		return []variant{{paths: p}}, err
+	}
+	scales := s.scales[c.compress][fold]
+	variants, err := c.network.variants(ctx, s.scaled(scales), origins, s.reach, s.options)
+	for _, v := range variants {
+		v.paths.restore(scales, s.frame, origins)
+	}
+	return variants, err
+}
+
+// fit fits a candidate to the rows before a cut, with the scales of a fold.
+func (s *search) fit(ctx context.Context, t trial, fold, cut int) (m *member, err error) {
+	m = &member{Name: t.name, Period: t.period}
+	if t.period > 0 {
+		return m, nil
+	}
+	m.Scales = s.scales[t.compress][fold]
+	z := s.before(cut).scaled(m.Scales)
+	if t.network != nil {
+		m.Wiring = &t.network.wiring
+		m.model, err = t.network.fit(ctx, z, t.alpha, s.options)
+		return m, err
+	}
+	// A few rates need no more rows than these.
+	rows := max(6000/len(z.y), 500, 4*slices.Max(append([]int{1}, z.seasons...)))
+	for _, x := range z.y.slice(max(0, cut-rows), cut) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		m.Smoothers = append(m.Smoothers, t.smoothing.tune(x, z.seasons))
+	}
+	return m, nil
+}
+
+// demerit ranks the variants of a candidate: by their error over the horizon
+// or, for a closed loop, over every stage, because the late ones may all be lost.
+func (s *search) demerit(p paths, loop bool) (sum float64) {
+	ends := []int{min(s.horizon, p[0].rows())}
+	if loop {
+		ends = s.stages
+	}
+	totals := make([]float64, len(ends))
+	for j := range p {
+		losses, unit := s.losses(p, j, nil), s.scales[false][len(s.folds)][j].Std
+		for k, end := range ends {
+			totals[k] += min(losses[end-1]/unit, 10)
+		}
+	}
+	for _, total := range totals {
+		sum += math.Log(total + tiny)
+	}
+	return sum
+}
+
+// losses returns, for each horizon, the mean absolute error of column j over
+// the steps up to it. It is infinite from where a forecast is cut short. Origins
+// that skip reports are left out.
+func (s *search) losses(p paths, j int, skip func(origin int) bool) []float64 {
+	losses, counts := make([]float64, s.reach), make([]float64, s.reach)
+	for i, truth := range s.truth[j] {
+		if skip != nil && skip(i) {
+			continue
+		}
+		for h, v := range truth {
+			switch x := p[j][i]; {
+			case math.IsNaN(v):
+				continue
+			case h >= len(x) || math.IsNaN(x[h]):
+				losses[h] = math.Inf(1)
+			default:
+				losses[h] += math.Abs(x[h] - v)
+			}
+			counts[h]++
+		}
+	}
+	var sum, steps float64
+	for h, count := range counts {
+		if count > 0 {
+			sum, steps = sum+losses[h]/count, steps+1
+		}
+		losses[h] = sum / max(steps, 1)
+	}
+	return losses
+}
