@@ -73,7 +73,7 @@ func ExampleModel_Embed() {
 	must(embedding.Check())
 
 	vm, solver := gorgonia.NewTapeMachine(own, gorgonia.BindDualValues(learnables...)), gorgonia.NewAdamSolver(gorgonia.WithLearnRate(0.05))
-	for range 300 {
+	for range 500 {
 		vm.Reset()
 		must(vm.RunAll())
 		must(solver.Step(gorgonia.NodesToValueGrads(learnables)))

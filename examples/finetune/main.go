@@ -52,7 +52,7 @@ func finetune(ctx context.Context, epochs int) (before, after float64, err error
 	}
 	tuned, _, err := fitted.Train(ctx, []compile.Example{{Inputs: compile.Data{"u": past}}},
 		compile.Horizon(horizon), compile.Stride(7), compile.Epochs(epochs),
-		compile.Optimizer(optim.Adam(1e-3)), compile.Schedule(optim.Cosine), compile.Clip(1))
+		compile.Optimizer(optim.Adam(3e-4)), compile.Schedule(optim.Warmup(0.1, optim.Cosine)), compile.Clip(1))
 	if err != nil {
 		return 0, 0, err
 	}
