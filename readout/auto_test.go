@@ -159,6 +159,15 @@ func TestTheReportIsMeasured(t *testing.T) {
 	}
 }
 
+// Here α alone would bound the inverse, but a hundred times too loosely.
+func TestTheBoundOnTheConditionNumberIsTight(t *testing.T) {
+	x := graded(seeded(1), 150, 100, 7e6)
+	r := solved(t, readout.Auto(1, readout.Alpha(1e-15), readout.Bias(false)), x, targetsOf(seeded(2), x, 1, 0)).Report
+	if want := 1 / (1/(7e6*7e6) + 1e-15); r.Solver != "primal" || float64(*r.Condition) < want || float64(*r.Condition) > 10*want {
+		t.Errorf("κ is %.1e, and the report %+v", want, r)
+	}
+}
+
 func TestDegenerateData(t *testing.T) {
 	for name, c := range map[string][2]*mat.Dense{
 		"one row":           {plus(2, mat.NewDense(1, 3, nil)), plus(5, mat.NewDense(1, 1, nil))},

@@ -63,11 +63,15 @@ func (p *problem) inverseBound(g *mat.Dense, normG float64, factor backend.Buffe
 	if err != nil {
 		return 0, err
 	}
+	bound := math.Inf(1)
 	if p.alpha > 0 && p.alpha >= eps*normG {
 		// Two bounds that need no product: trace(G⁻¹), corrected for the
 		// backward error of the factor, and the one that G ⪰ αI gives.
 		trace := norm(root) * norm(root)
-		return min(trace/max(0, 1-eps*float64(order)*normG*trace), math.Sqrt(float64(order))/p.alpha), nil
+		bound = min(trace/max(0, 1-eps*float64(order)*normG*trace), math.Sqrt(float64(order))/p.alpha)
+		if bound <= 4*trace { // or it is too loose to report
+			return bound, nil
+		}
 	}
 	inverse, err := p.multiply(root, transposed(root))
 	if err != nil {
@@ -82,9 +86,9 @@ func (p *problem) inverseBound(g *mat.Dense, normG float64, factor backend.Buffe
 		miss.RawRowView(i)[i]--
 	}
 	if divisor := 1 - norm(miss); divisor > 0 {
-		return norm(inverse) / divisor, nil
+		bound = min(bound, norm(inverse)/divisor)
 	}
-	return math.Inf(1), nil
+	return bound, nil
 }
 
 // design puts a matrix that is no view on the device. The caller frees it.
