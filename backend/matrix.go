@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -154,6 +155,9 @@ func (m *Matrix) Transposed() *Matrix {
 func (m *Matrix) Check() error {
 	if err := m.checkLayout(); err != nil {
 		return err
+	}
+	if total := floats.Sum(m.Values); !math.IsNaN(total) && !math.IsInf(total, 0) {
+		return nil // several times as quick as a look at each value
 	}
 	for _, e := range m.Entries() {
 		if math.IsNaN(e.Value) || math.IsInf(e.Value, 0) {

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/series"
 )
 
 // checkFitted refuses a model whose scaling is yet to be learned. The lowering
 // refuses the unfitted nodes that a result needs.
 func (m *Model) checkFitted() error {
-	if m.Fitted() || m.graph.Scaling() == graph.Unscaled {
+	if m.Fitted() || m.graph.Scaling() == series.Unscaled {
 		return nil
 	}
 	return cmp.Or(m.unfittedNode(),

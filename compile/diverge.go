@@ -22,7 +22,7 @@ type DivergenceError struct {
 func (e *DivergenceError) Error() string {
 	cause := "is not finite: it overflowed, or is a power of a number outside its domain"
 	if finite(e.Value) {
-		cause = "is far outside the training range; try a larger alpha or a smaller spectral radius"
+		cause = "is far outside the training range; try a larger alpha or, for a reservoir, a smaller spectral radius"
 	}
 	where := fmt.Sprintf("step %d", e.Step)
 	if e.Sequence > 0 {

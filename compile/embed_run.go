@@ -10,6 +10,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/echodag/echodag/compile/lower"
+	"github.com/echodag/echodag/series"
 )
 
 // A terminal is an array that passes between a model and a caller's Gorgonia graph.
@@ -42,7 +43,7 @@ func arraysOf(terminals []terminal, values [][]float64) *lower.Arrays {
 
 // pack joins the arrays of the terminals, with zeros for those that are absent.
 // It passes each row of data, with its scaler, to convert.
-func (r *embeddedRun) pack(terminals []terminal, a *lower.Arrays, convert func(scaler, []float64)) []float64 {
+func (r *embeddedRun) pack(terminals []terminal, a *lower.Arrays, convert func(series.Scaler, []float64)) []float64 {
 	packed := make([]float64, sizeOf(terminals))
 	for i, part := range unpack(terminals, packed) {
 		copy(part, terminals[i].in(a)[terminals[i].name])
@@ -58,7 +59,7 @@ func unpack(terminals []terminal, packed []float64) (parts [][]float64) {
 	return parts
 }
 
-func (r *embeddedRun) convert(t terminal, values []float64, convert func(scaler, []float64)) {
+func (r *embeddedRun) convert(t terminal, values []float64, convert func(series.Scaler, []float64)) {
 	if t.role == dataTerminal {
 		for row := range slices.Chunk(values, t.shape[1]) {
 			convert(r.scalers[t.name], row)
@@ -82,7 +83,7 @@ type embeddedRun struct {
 	children gorgonia.Nodes // by terminal in
 
 	config  lower.Config
-	scalers map[string]scaler
+	scalers map[string]series.Scaler
 	machine *lower.Adjoint
 	node    *gorgonia.Node
 
@@ -111,7 +112,7 @@ func (r *embeddedRun) addNodes() (_ gorgonia.Nodes, err error) {
 
 func (r *embeddedRun) forward(values [][]float64) (packed []float64, err error) {
 	for i, t := range r.in {
-		r.convert(t, values[i], scaler.scale)
+		r.convert(t, values[i], series.Scaler.Scale)
 	}
 	r.read, r.weights = arraysOf(r.in, values), map[string]*lower.Param{}
 	for name, values := range r.read.Params {
@@ -127,7 +128,7 @@ func (r *embeddedRun) forward(values [][]float64) (packed []float64, err error) 
 				return nil, &DivergenceError{name, i / width % r.batch, i / width / r.batch, i % width, results.Data[name][i]}
 			}
 		}
-		packed = r.pack(r.out, &results, scaler.unscale)
+		packed = r.pack(r.out, &results, series.Scaler.Unscale)
 		return nil, nil
 	})
 	return packed, err
@@ -146,9 +147,9 @@ func (r *embeddedRun) backward(values [][]float64) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.pack(r.in, grads, func(s scaler, grad []float64) {
+	return r.pack(r.in, grads, func(s series.Scaler, grad []float64) {
 		for j, m := range s {
-			grad[j] /= m.unit
+			grad[j] /= m.Unit
 		}
 	}), nil
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/echodag/echodag/ops"
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/reservoir"
+	"github.com/echodag/echodag/series"
 )
 
 func inputNode(g *G.ExprGraph, name string, x mat.Matrix) *G.Node {
@@ -196,7 +197,7 @@ func TestEmbeddingRefusals(t *testing.T) {
 	model, g := compiled(t, pipeline(1, nil, ops.Power(0.5), ops.Dense(2, reservoir.Tanh))), G.NewGraph()
 	wantError(t, second(model.Embed(nil, 1)), "graph is nil")
 	wantError(t, second(model.Embed(g, 0)), "the batch must be")
-	wantError(t, second(compiled(t, linear([]graph.Option{graph.Scale(graph.Unscaled)})).Embed(g, 1)), `"y" is not fitted`)
+	wantError(t, second(compiled(t, linear([]graph.Option{graph.Scale(series.Unscaled)})).Embed(g, 1)), `"y" is not fitted`)
 	e, u := embedded(t, model, g, 2), inputNode(g, "u", column(1, 2, 3, -4))
 	for want, inputs := range map[string]compile.Nodes{
 		`input "u" has no data`:       nil,

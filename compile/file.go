@@ -14,6 +14,7 @@ import (
 	"github.com/echodag/echodag/internal/container"
 	"github.com/echodag/echodag/internal/strictjson"
 	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/series"
 )
 
 // Suffixes of the tensors other than dense parameters. No parameter's name has
@@ -60,7 +61,7 @@ func (m *Model) Encode(w io.Writer) error {
 	for name, s := range m.scalers {
 		var values []float64
 		for _, m := range s {
-			values = append(values, m.centre, m.unit, m.origin)
+			values = append(values, m.Centre, m.Unit, m.Origin)
 		}
 		container.Put(c, name+scalingPart, values, len(s), 3)
 	}
@@ -167,7 +168,7 @@ func Decode(r io.Reader, kinds []node.Kind, opts ...Option) (*Model, error) {
 
 // takeFit reads what a fit adds to a model, beside parameters.
 func (m *Model) takeFit(c *container.File) {
-	m.scalers, m.ranges = map[string]scaler{}, map[string]span{}
+	m.scalers, m.ranges = map[string]series.Scaler{}, map[string]span{}
 	values := m.inputNames()
 	for _, n := range m.graph.Nodes() {
 		values = append(values, n.Out...)
@@ -175,7 +176,7 @@ func (m *Model) takeFit(c *container.File) {
 	for _, name := range values {
 		if c.Has(name + scalingPart) {
 			for v := range slices.Chunk(container.Take[float64](c, name+scalingPart, m.graph.Width(name), 3), 3) {
-				m.scalers[name] = append(m.scalers[name], measure{v[0], v[1], v[2]})
+				m.scalers[name] = append(m.scalers[name], series.Measure{Centre: v[0], Unit: v[1], Origin: v[2]})
 			}
 		}
 		if c.Has(name + rangePart) {

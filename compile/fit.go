@@ -14,6 +14,7 @@ import (
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/series"
 )
 
 // Fit returns a model that predicts the next row of a series. The series goes
@@ -59,7 +60,7 @@ type trainer struct {
 // newTrainer forgets any earlier fit, and learns the scaling.
 func (m *Model) newTrainer(seqs []sequence, last int) *trainer {
 	t := &trainer{m.derive(), m.params, seqs, seqs[0].names(), last}
-	t.scalers, t.ranges, t.reports, t.end = map[string]scaler{}, map[string]span{}, map[string]node.Report{}, nil
+	t.scalers, t.ranges, t.reports, t.end = map[string]series.Scaler{}, map[string]span{}, map[string]node.Report{}, nil
 	t.memory = map[string]map[string]*backend.Matrix{}
 	for _, name := range slices.Concat(m.inputNames(), m.graph.Readouts()) {
 		if _, given := seqs[0].tracks[name]; given {
@@ -79,12 +80,12 @@ func (m *Model) rowsOf(name string, seqs []sequence) iter.Seq[[]float64] {
 
 // learnScaling learns that of an input or a target.
 func (t *trainer) learnScaling(name string, seqs []sequence) {
-	switch scaling, series := t.graph.Scaling(), t.scalers[t.inputNames()[0]]; {
-	case scaling == graph.Unscaled:
-	case seqs[0].tracks[name].offset > 0 && series != nil: // the next row of input 0
-		t.scalers[name] = series
+	switch scaling, input := t.graph.Scaling(), t.scalers[t.inputNames()[0]]; {
+	case scaling == series.Unscaled:
+	case seqs[0].tracks[name].offset > 0 && input != nil: // the next row of input 0
+		t.scalers[name] = input
 	default:
-		t.scalers[name] = learnScaler(scaling, t.rowsOf(name, seqs))
+		t.scalers[name] = scaling.Learn(t.rowsOf(name, seqs))
 	}
 }
 
@@ -140,6 +141,7 @@ func (t *trainer) learn(ctx context.Context, n graph.Node, last bool) error {
 		return t.blame(ctx, config, t.seqs, fmt.Errorf("node %q: %w", n.Name, err))
 	}
 	t.reports[n.Name], t.memory[n.Name] = fit.Report, fit.Memory
+	t.warn(n.Name, fit.Report.Warnings...)
 	return t.adopt(n, fit)
 }
 

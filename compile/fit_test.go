@@ -18,17 +18,18 @@ import (
 	"github.com/echodag/echodag/reservoir"
 	"github.com/echodag/echodag/reservoir/topology"
 	"github.com/echodag/echodag/reservoir/weights"
+	"github.com/echodag/echodag/series"
 )
 
 func TestScalingsByHand(t *testing.T) {
 	// After the washout the columns are (−4, 0, 1), with mean −1 and deviation √7, and a constant.
 	data := compile.Data{"u": mat.NewDense(4, 2, []float64{1e9, 1e9, -4, 0.1, 0, 0.1, 1, 0.1})}
-	for scaling, want := range map[graph.Scaling][]float64{
-		graph.Standard:       {7 / math.Sqrt(7), 2},
-		graph.MinMax:         {3, 3},
-		graph.NonCentered:    {1.5, 21},
-		graph.MeanPreserving: {7.0/3 - 1, 2.1},
-		graph.Unscaled:       {6, 2.1},
+	for scaling, want := range map[series.Scaling][]float64{
+		series.Standard:       {7 / math.Sqrt(7), 2},
+		series.MinMax:         {3, 3},
+		series.NonCentered:    {1.5, 21},
+		series.MeanPreserving: {7.0/3 - 1, 2.1},
+		series.Unscaled:       {6, 2.1},
 	} {
 		g := graph.New(graph.Washout(1), graph.Scale(scaling))
 		g.Output(g.Add("f", ops.Concatenate(), g.Input("u", 2)))
@@ -106,7 +107,7 @@ func TestAUsersLearnerSeesTheRowsAfterEachWashout(t *testing.T) {
 
 func TestOverflowIsBlamedOnItsFirstNode(t *testing.T) {
 	wire := func(ridge ...readout.RidgeOption) *compile.Model {
-		g := graph.New(graph.Washout(0), graph.Scale(graph.Unscaled))
+		g := graph.New(graph.Washout(0), graph.Scale(series.Unscaled))
 		h := g.Add("h", reservoir.ESN(1, reservoir.Activate(reservoir.Identity), reservoir.Bias(false),
 			reservoir.Topology(topology.Matrix(column(1e100))), reservoir.FeedbackInit(weights.Matrix(column(1)))), g.Input("u", 1))
 		g.Output(g.Add("y", readout.Ridge(1, ridge...), g.Add("f", ops.Concatenate(), h)))
@@ -129,7 +130,7 @@ func TestBadInputIsNamed(t *testing.T) {
 	model := fitted(t, blank, x, x)
 	both, short := compile.Data{"u": x, "d": x}, sample(0, 30, sine)
 	example := compile.Example{Inputs: both, Targets: compile.Data{"y": x}}
-	unscaled := compiled(t, linear([]graph.Option{graph.Scale(graph.Unscaled)}))
+	unscaled := compiled(t, linear([]graph.Option{graph.Scale(series.Unscaled)}))
 	given := compiled(t, linear(nil, readout.Weights(column(1), nil)))
 	wide, headless, twin := graph.New(), graph.New(), graph.New()
 	wide.Output(wide.Add("y", readout.Ridge(2), wide.Input("u", 1)))
@@ -201,7 +202,7 @@ func (l lagging) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
 }
 
 func TestALearnersOwnMemoryIsKept(t *testing.T) {
-	g := graph.New(graph.Washout(0), graph.Scale(graph.Unscaled))
+	g := graph.New(graph.Washout(0), graph.Scale(series.Unscaled))
 	g.Output(g.Add("c", lagging{}, g.Input("u", 1)))
 	model, err := compiled(t, g).FitTargets(t.Context(), compile.Example{Inputs: compile.Data{"u": column(1, 5, 3)}})
 	check(t, err)

@@ -19,6 +19,7 @@ import (
 	"github.com/echodag/echodag/ops"
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/reservoir"
+	"github.com/echodag/echodag/series"
 )
 
 // One sample early or late would be off by up to 4.
@@ -47,7 +48,7 @@ func TestDriverOfSampleTPlusIShapesRowI(t *testing.T) {
 
 // y = u + v, with v three steps behind y, continues x[t+1] = x[t] + x[t−2].
 func TestFeedbackDelayByHand(t *testing.T) {
-	g := graph.New(graph.Scale(graph.Unscaled))
+	g := graph.New(graph.Scale(series.Unscaled))
 	u, v := g.Input("u", 1), g.Input("v", 1)
 	y := g.Add("y", readout.Ridge(1, readout.Weights(column(1, 1), nil)), g.Add("f", ops.Concatenate(), u, v))
 	g.Output(y)
@@ -184,7 +185,7 @@ func TestTheBoundHoldsBelowAndBehindTheOutputs(t *testing.T) {
 
 // Nothing but the constant's own size gives such a column a range.
 func TestAConstantTargetMayBeMissedByALittle(t *testing.T) {
-	g := linear([]graph.Option{graph.Scale(graph.Unscaled)}, readout.Bias(false), readout.Alpha(1))
+	g := linear([]graph.Option{graph.Scale(series.Unscaled)}, readout.Bias(false), readout.Alpha(1))
 	near(t, "the forecast", forecast(t, fitted(t, compiled(t, g), column(2, 2, 2)), 1), column(16.0/9), 1e-15)
 }
 
@@ -199,7 +200,7 @@ func (d *narrow) Alloc(p backend.Precision, n int) (backend.Buffer, error) {
 }
 
 func TestManyStartsRunInBatchesOfBoundedSize(t *testing.T) {
-	g := linear([]graph.Option{graph.Scale(graph.Unscaled)}, readout.Weights(column(2), nil))
+	g := linear([]graph.Option{graph.Scale(series.Unscaled)}, readout.Weights(column(2), nil))
 	starts := make([]compile.Start, 600)
 	for i := range starts {
 		starts[i].History = compile.Data{"u": column(float64(i))}

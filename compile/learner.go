@@ -15,6 +15,7 @@ import (
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/series"
 )
 
 // A Learner follows one live sequence with a model whose online readouts, such
@@ -44,7 +45,7 @@ type pupil struct {
 // With scaling off, a model need not be fitted: its online readouts then start
 // at zero, and so does its state.
 func (m *Model) NewLearner(ctx context.Context) (_ *Learner, err error) {
-	if !m.Fitted() && m.graph.Scaling() != graph.Unscaled {
+	if !m.Fitted() && m.graph.Scaling() != series.Unscaled {
 		return nil, fmt.Errorf(`scaling %q is learned by a fit; fit the model to the first rows, or set scaling to "off"`, m.graph.Scaling())
 	}
 	own := m.derive()
@@ -270,7 +271,7 @@ func (l *Learner) teach(ctx context.Context, p *pupil, s sequence, washout int) 
 	var y []float64
 	for row := range targets {
 		y = append(y, row...)
-		m.scalers[p.Name].scale(y[len(y)-len(row):])
+		m.scalers[p.Name].Scale(y[len(y)-len(row):])
 	}
 	err = p.do(func() error {
 		return p.Update(ctx, node.Chunk{

@@ -14,6 +14,7 @@ import (
 	"github.com/echodag/echodag/ops"
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/reservoir"
+	"github.com/echodag/echodag/series"
 )
 
 func online() []node.Kind {
@@ -55,7 +56,7 @@ func learn(t *testing.T, l *compile.Learner, from, to, chunk int) *mat.Dense {
 }
 
 // follower has the online readout "y" which, with echo, also feeds the cell.
-func follower(kind node.Kind, scaling graph.Scaling, echo bool) *graph.Graph {
+func follower(kind node.Kind, scaling series.Scaling, echo bool) *graph.Graph {
 	g := graph.New(graph.Washout(10), graph.Scale(scaling))
 	in := []graph.Value{g.Input("u", 1)}
 	if echo {
@@ -81,7 +82,7 @@ func TestLearningFromScratchEqualsOneFit(t *testing.T) {
 			chunk int
 			echo  bool
 		}{{1, false}, {7, false}, {80, false}, {1, true}, {2, true}} {
-			model := compiled(t, follower(kind, graph.Unscaled, c.echo), compile.Device(new(backendtest.Reference)))
+			model := compiled(t, follower(kind, series.Unscaled, c.echo), compile.Device(new(backendtest.Reference)))
 			l := newLearner(t, model)
 			guesses := learn(t, l, 0, 80, c.chunk)
 			got, want := reloaded(t, modelOf(t, l)), fitTo(t, model, 80)
@@ -96,7 +97,7 @@ func TestLearningFromScratchEqualsOneFit(t *testing.T) {
 
 func TestAPredictionComesBeforeItsUpdate(t *testing.T) {
 	for _, kind := range online() {
-		model := compiled(t, follower(kind, graph.Unscaled, false))
+		model := compiled(t, follower(kind, series.Unscaled, false))
 		guesses := learn(t, newLearner(t, fitTo(t, model, 40)), 40, 44, 1)
 		for row := 40; row < 44; row++ {
 			want, err := fitTo(t, model, row).Run(t.Context(), driven(0, row+1))
@@ -108,7 +109,7 @@ func TestAPredictionComesBeforeItsUpdate(t *testing.T) {
 
 func TestALearnerResumesFromItsFile(t *testing.T) {
 	for _, kind := range online() {
-		first := fitTo(t, compiled(t, follower(kind, graph.Standard, true)), 60)
+		first := fitTo(t, compiled(t, follower(kind, series.Standard, true)), 60)
 		before := mat.DenseCopyOf(first.Param("y.weights"))
 		l := newLearner(t, first)
 		learn(t, l, 60, 75, 1)
@@ -122,7 +123,7 @@ func TestALearnerResumesFromItsFile(t *testing.T) {
 }
 
 func TestAFailedCallLeavesTheLearner(t *testing.T) {
-	ctx, model := t.Context(), fitTo(t, compiled(t, follower(readout.RLS(1), graph.Standard, false)), 60)
+	ctx, model := t.Context(), fitTo(t, compiled(t, follower(readout.RLS(1), series.Standard, false)), 60)
 	l := newLearner(t, model)
 	cancelled, cancel := context.WithCancel(ctx)
 	cancel()

@@ -16,6 +16,7 @@ import (
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/series"
 )
 
 // A Model is a graph with its weights, on a device. It comes from [Graph] or
@@ -28,8 +29,8 @@ type Model struct {
 	columns map[string][]string
 
 	// What a fit adds.
-	scalers map[string]scaler // by input and readout that had data, unless scaling is off
-	ranges  map[string]span   // of each readout's targets
+	scalers map[string]series.Scaler // by input and readout that had data, unless scaling is off
+	ranges  map[string]span          // of each readout's targets
 	reports map[string]node.Report
 	memory  map[string]map[string]*backend.Matrix // of each online readout
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/compile/lower"
+	"github.com/echodag/echodag/series"
 )
 
 // A pass takes batches of sequences through one lowering of a model, in chunks.
@@ -17,7 +18,7 @@ type pass struct {
 	machine *lower.Machine
 	given   []string
 	outputs []string
-	scalers map[string]scaler // of the given values and the outputs
+	scalers map[string]series.Scaler // of the given values and the outputs
 	status  Status
 	staging map[string][]float64
 	fetched []float64 // the outputs of a batch, on their way to its results
@@ -31,9 +32,9 @@ type chunk struct {
 
 // configure completes c, which needs only the names, and returns the scalers of
 // its given values and outputs.
-func (m *Model) configure(c lower.Config) (lower.Config, map[string]scaler) {
+func (m *Model) configure(c lower.Config) (lower.Config, map[string]series.Scaler) {
 	c.Graph, c.Device, c.Precision, c.Params = m.graph, m.device, m.precision, m.params
-	units, scalers := m.units(), map[string]scaler{}
+	units, scalers := m.units(), map[string]series.Scaler{}
 	c.Convert, c.Factors = units.conversions(), units.factors()
 	for _, name := range slices.Concat(c.Given, c.Outputs) {
 		scalers[name] = units.scaler(name)
@@ -100,7 +101,7 @@ func (p *pass) scaled(dst []float64, name string, batch []sequence, c chunk) []f
 		for i := range c.steps {
 			row := dst[(i*c.batch+b)*width:][:width]
 			if r := c.start + i + t.offset; r < rows {
-				s.scale(readRow(row, r, t.data))
+				s.Scale(readRow(row, r, t.data))
 			} else {
 				clear(row)
 			}
@@ -126,7 +127,7 @@ func (p *pass) collect(results []Results, row int, c chunk) error {
 			out := r[name]
 			for t := range c.steps {
 				out.SetRow(row+t, flat[(t*c.batch+b)*width:][:width])
-				s.unscale(out.RawRowView(row + t))
+				s.Unscale(out.RawRowView(row + t))
 			}
 		}
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/echodag/echodag/ops"
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/reservoir"
+	"github.com/echodag/echodag/series"
 )
 
 var ridge = readout.Ridge(1)
@@ -305,7 +306,7 @@ func TestAFailedCallLeavesTheSession(t *testing.T) {
 
 func TestTheNodeWhereNaNBeginsIsNamed(t *testing.T) {
 	// y = √u − 1.25, which is 0.75 and then negative after u = 4.
-	g := graph.New(graph.Scale(graph.Unscaled))
+	g := graph.New(graph.Scale(series.Unscaled))
 	root := g.Add("root", ops.Power(0.5), g.Input("u", 1))
 	g.Output(g.Add("y", readout.Ridge(1, readout.Weights(column(1), []float64{-1.25})), root))
 	model := compiled(t, g)

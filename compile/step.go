@@ -85,7 +85,7 @@ func (s *Session) attempt(st *stepper, inputs [][]float64) (err error) {
 	for i, p := range st.inputs {
 		copy(st.In[i], inputs[p.index])
 		for row := range slices.Chunk(st.In[i], p.width) {
-			p.scaler.scale(row)
+			p.scaler.Scale(row)
 		}
 	}
 	for i := range st.lessons {
@@ -115,7 +115,7 @@ func (s *Session) teach(l *queueLesson, inputs [][]float64) error {
 	for b, state := range s.states {
 		if row := newest[b*width:][:width]; state.Steps > 0 {
 			copy(row, truth[b*width:])
-			l.scaler.scale(row)
+			l.scaler.Scale(row)
 		}
 	}
 	return s.model.device.Upload(s.device[l.key], l.after)
@@ -126,7 +126,7 @@ func (s *Session) checkOutputs(st *stepper, inputs [][]float64) error {
 	for i, p := range st.outputs {
 		for b := range s.states {
 			row := st.output(i, b)
-			p.scaler.unscale(row)
+			p.scaler.Unscale(row)
 			if j := p.limit.firstOutside(row); j >= 0 {
 				return s.blame(st, inputs, &DivergenceError{Node: p.name, Sequence: b, Column: j, Value: row[j]})
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/echodag/echodag/compile/lower"
+	"github.com/echodag/echodag/series"
 )
 
 // A stepper is a [lower.Stepper] for one choice of inputs, in the caller's units.
@@ -31,7 +32,7 @@ type port struct {
 	name   string
 	index  int // among the graph's inputs
 	width  int
-	scaler scaler
+	scaler series.Scaler
 	limit  span
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/reservoir/weights"
+	"github.com/echodag/echodag/series"
 )
 
 // upstream returns the nodes that the named values depend on, their own
@@ -118,7 +119,7 @@ func (t *trainer) measureTerms(sum string) {
 	for _, name := range termsOf(u.nodes[sum]) {
 		if _, isNode := u.nodes[name]; isNode && !u.trace(column{name, 0}).measured {
 			for _, m := range t.scalers[sum] {
-				t.scalers[name] = append(t.scalers[name], measure{unit: m.unit})
+				t.scalers[name] = append(t.scalers[name], series.Measure{Unit: m.Unit})
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/echodag/echodag/compile/lower"
 	"github.com/echodag/echodag/compile/optim"
+	"github.com/echodag/echodag/series"
 )
 
 // An objective computes the loss of windows of batches, and its gradient.
@@ -194,7 +195,7 @@ func (o *objective) runPhases(ctx context.Context, g group, phases []phase, stat
 // score adds the losses of a chunk of one output to the sum, and fills slopes.
 // Errors are measured on the scale of the nodes, and the scores of classes as
 // the model answers with them.
-func (o *objective) score(slopes, outputs []float64, name string, s scaler, g group, c chunk) {
+func (o *objective) score(slopes, outputs []float64, name string, s series.Scaler, g group, c chunk) {
 	loss, width, washout := o.lossOf(name), o.model.graph.Width(name), o.model.graph.Washout()
 	var target []float64
 	clear(slopes)
@@ -208,11 +209,11 @@ func (o *objective) score(slopes, outputs []float64, name string, s scaler, g gr
 			at := ((row-c.start)*c.batch + b) * width
 			y, slope := outputs[at:][:width], slopes[at:][:width]
 			if target = readRow(target, row+t.offset, t.data); loss == optim.CrossEntropy {
-				s.unscale(y)
+				s.Unscale(y)
 				o.sum += weight * loss.Score(slope, y, target)
 				pullBack(s, slope)
 			} else {
-				s.scale(target)
+				s.Scale(target)
 				o.sum += weight * loss.Score(slope, y, target)
 			}
 			floats.Scale(weight*g.factor, slope)
@@ -222,9 +223,9 @@ func (o *objective) score(slopes, outputs []float64, name string, s scaler, g gr
 
 // pullBack turns a gradient with respect to a row in the caller's units into
 // that with respect to the scaled row.
-func pullBack(s scaler, grad []float64) {
+func pullBack(s series.Scaler, grad []float64) {
 	for j, m := range s {
-		grad[j] *= m.unit
+		grad[j] *= m.Unit
 	}
 }
 

@@ -27,6 +27,7 @@ import (
 	"github.com/echodag/echodag/reservoir"
 	"github.com/echodag/echodag/reservoir/topology"
 	"github.com/echodag/echodag/reservoir/weights"
+	"github.com/echodag/echodag/series"
 )
 
 func trained(t testing.TB, model *compile.Model, examples []compile.Example, opts ...compile.TrainOption) (*compile.Model, compile.Training) {
@@ -52,7 +53,7 @@ func pipeline(width int, opts []graph.Option, kinds ...node.Kind) *graph.Graph {
 }
 
 var (
-	rawUnits      = []graph.Option{graph.Scale(graph.Unscaled)}
+	rawUnits      = []graph.Option{graph.Scale(series.Unscaled)}
 	trainableHead = readout.Ridge(1, readout.Trainable(true))
 )
 
@@ -168,7 +169,7 @@ func TestTrainedModelsAnswerInTheCallersUnitsAndForecast(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := graph.New(graph.Washout(5), graph.Scale(graph.Standard))
+			g := graph.New(graph.Washout(5), graph.Scale(series.Standard))
 			u := g.Input("u", 1)
 			g.Output(head(g, u, g.Add("f", reservoir.NGRC(reservoir.Degree(1), reservoir.Spacing(4)), u)))
 			model, _ := trained(t, compiled(t, g), nextRowsOf(data.Slice(0, 140, 0, 1)),
@@ -262,7 +263,7 @@ func TestValidationStopsEarlyAndKeepsTheBest(t *testing.T) {
 
 func TestHoldout(t *testing.T) {
 	still := []compile.TrainOption{compile.Holdout(0.25), compile.Epochs(1), compile.Optimizer(optim.SGD(0, 0))}
-	model := compiled(t, pipeline(1, []graph.Option{graph.Scale(graph.Unscaled), graph.Washout(2)}, trainableHead))
+	model := compiled(t, pipeline(1, []graph.Option{graph.Scale(series.Unscaled), graph.Washout(2)}, trainableHead))
 	_, record := trained(t, model, nextRowsOf(column(9, 9, 9, 1, 1, 1, 5)), still...)
 	if want := (compile.Epoch{Number: 1, Steps: 1, Loss: 1, Validation: 25}); record.Epochs[0] != want {
 		t.Errorf("holding out the last row gives %+v, want %+v", record.Epochs[0], want)

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/series"
 )
 
 // truthOf returns the given input whose next row is the true value of a readout:
@@ -44,8 +45,8 @@ func (m *Model) allWithTruth(batch []sequence) []sequence {
 // the truth one call later, from the first row of an input.
 type lesson struct {
 	edge   graph.Edge
-	truth  int    // the input
-	scaler scaler // of the input that the edge feeds
+	truth  int           // the input
+	scaler series.Scaler // of the input that the edge feeds
 }
 
 // lessons returns those for the edges that are read, or may be later, when the
@@ -60,12 +61,12 @@ func (m *Model) lessons(given []string) (list []lesson) {
 }
 
 // enqueue makes the first rows of truth the newest values on an edge.
-func (s *State) enqueue(e graph.Edge, to scaler, truth mat.Matrix, rows int) {
+func (s *State) enqueue(e graph.Edge, to series.Scaler, truth mat.Matrix, rows int) {
 	_, width := truth.Dims()
 	queue := make([]float64, e.Delay*width)
 	copy(queue, s.Memory[e.To])
 	for age := 1; age <= min(rows, e.Delay); age++ {
-		to.scale(mat.Row(queue[(e.Delay-age)*width:][:width], rows-age, truth))
+		to.Scale(mat.Row(queue[(e.Delay-age)*width:][:width], rows-age, truth))
 	}
 	if s.Memory == nil {
 		s.Memory = map[string][]float64{}

@@ -6,6 +6,7 @@ import (
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/compile/lower"
 	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/series"
 )
 
 // units says in which measure each column of a model's values is. A fit learns
@@ -26,12 +27,12 @@ type column struct {
 
 // A lineage is what is known of a column.
 type lineage struct {
-	measure
+	series.Measure
 	measured bool
 	answers  bool // it comes from a readout
 }
 
-var computed = lineage{measure: measure{unit: 1}}
+var computed = lineage{Measure: series.Measure{Unit: 1}}
 
 func (m *Model) units() units {
 	u := units{m, map[string]graph.Node{}, map[string]string{}, map[column]lineage{}}
@@ -71,17 +72,17 @@ func (u units) trace(c column) lineage {
 // sum returns the lineage of the sum of column j of the given values, each
 // multiplied by its unit over the greatest of their units.
 func (u units) sum(terms []string, j int) (sum lineage) {
-	var parts []measure
+	var parts []series.Measure
 	for _, name := range terms {
 		l := u.trace(column{name, j})
 		if !l.measured {
 			return computed
 		}
-		parts = append(parts, l.measure)
-		sum.unit, sum.measured, sum.answers = max(sum.unit, l.unit), true, sum.answers || l.answers
+		parts = append(parts, l.Measure)
+		sum.Unit, sum.measured, sum.answers = max(sum.Unit, l.Unit), true, sum.answers || l.answers
 	}
 	for _, m := range parts {
-		sum.centre, sum.origin = sum.centre+m.centre, sum.origin+m.origin*(m.unit/sum.unit)
+		sum.Centre, sum.Origin = sum.Centre+m.Centre, sum.Origin+m.Origin*(m.Unit/sum.Unit)
 	}
 	return sum
 }
@@ -132,18 +133,18 @@ func termsOf(n graph.Node) []string {
 
 // scaler returns the map between the caller's units and a value, which is the
 // identity for a node unless all its columns come from readouts.
-func (u units) scaler(name string) scaler {
+func (u units) scaler(name string) series.Scaler {
 	if len(u.scalers) == 0 {
 		return nil
 	}
 	_, isNode := u.nodes[name]
-	s := make(scaler, u.graph.Width(name))
+	s := make(series.Scaler, u.graph.Width(name))
 	for j := range s {
 		l := u.trace(column{name, j})
 		if isNode && !l.answers {
 			return nil
 		}
-		s[j] = l.measure
+		s[j] = l.Measure
 	}
 	return s
 }
@@ -157,8 +158,8 @@ func (u units) conversions() map[string]lower.Affine {
 		needed := false
 		for j := range u.graph.Width(e.To) {
 			scale, shift := 1.0, 0.0
-			if from, to := u.trace(column{e.From, j}), u.trace(column{e.To, j}); from.measured && from.measure != to.measure {
-				scale, shift, needed = from.unit/to.unit, to.scale(from.unscale(0)), true
+			if from, to := u.trace(column{e.From, j}), u.trace(column{e.To, j}); from.measured && from.Measure != to.Measure {
+				scale, shift, needed = from.Unit/to.Unit, to.Scale(from.Unscale(0)), true
 			}
 			a.Scale, a.Shift = append(a.Scale, scale), append(a.Shift, shift)
 		}
@@ -177,8 +178,8 @@ func (u units) factors() map[string][][]float64 {
 		for i, name := range termsOf(n) {
 			factors[i] = slices.Repeat([]float64{1}, u.graph.Width(name))
 			for j := range factors[i] {
-				if sum, term := u.trace(column{n.Name, j}), u.trace(column{name, j}); sum.measured && term.unit != sum.unit {
-					factors[i][j], all[n.Name] = term.unit/sum.unit, factors
+				if sum, term := u.trace(column{n.Name, j}), u.trace(column{name, j}); sum.measured && term.Unit != sum.Unit {
+					factors[i][j], all[n.Name] = term.Unit/sum.Unit, factors
 				}
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/ops"
 	"github.com/echodag/echodag/readout"
+	"github.com/echodag/echodag/series"
 )
 
 func TestJoinedReadoutsKeepTheirUnits(t *testing.T) {
@@ -37,7 +38,7 @@ func TestJoinedReadoutsKeepTheirUnits(t *testing.T) {
 }
 
 func TestADelayLineKeepsTheScalingOfItsData(t *testing.T) {
-	g := graph.New(graph.Washout(0), graph.Scale(graph.MinMax))
+	g := graph.New(graph.Washout(0), graph.Scale(series.MinMax))
 	u, a, b := g.Input("u", 1), g.Input("a", 1), g.Input("b", 1)
 	g.Output(g.Add("taps", ops.Concatenate(), u, a, b))
 	g.Feed(u, a, 1)
@@ -53,7 +54,7 @@ func TestADelayLineKeepsTheScalingOfItsData(t *testing.T) {
 func TestAReadoutLearnsTheIncrement(t *testing.T) {
 	// x ← x + (7 − x)/5, far from the origin in units of its spread.
 	relax := func(t float64) float64 { return 7 + math.Pow(0.8, t) }
-	for scaling := range graph.Unscaled + 1 {
+	for scaling := range series.Unscaled + 1 {
 		g := graph.New(graph.Washout(0), graph.Scale(scaling))
 		u := g.Input("u", 1)
 		step := g.Add("step", readout.Ridge(1, readout.Alpha(0)), u)
@@ -68,7 +69,7 @@ func TestAReadoutLearnsTheIncrement(t *testing.T) {
 
 func TestRowWeightsCountAsRepeats(t *testing.T) {
 	fit := func(x, y *mat.Dense, weights ...float64) (*compile.Model, error) {
-		g := linear([]graph.Option{graph.Scale(graph.MinMax)})
+		g := linear([]graph.Option{graph.Scale(series.MinMax)})
 		return compiled(t, g).FitTargets(t.Context(), compile.Example{Inputs: compile.Data{"u": x}, Targets: compile.Data{"y": y}, Weights: weights})
 	}
 	got, err := fit(column(1, 2, 3, 4), column(5, 1e200, 4, 9), 1, 0, 2, 1)

@@ -14,6 +14,7 @@ import (
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/internal/strictjson"
 	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/series"
 )
 
 // format is the version of the graph file.
@@ -23,7 +24,7 @@ type file struct {
 	Format   int               `json:"format"`
 	Seed     node.Seed         `json:"seed"`
 	Washout  int               `json:"washout"`
-	Scaling  *Scaling          `json:"scaling,omitempty"`
+	Scaling  *series.Scaling   `json:"scaling,omitempty"`
 	Inputs   []Input           `json:"inputs"`
 	Nodes    []json.RawMessage `json:"nodes,omitempty"`
 	Outputs  []string          `json:"outputs"`

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/echodag/echodag/internal/safely"
@@ -78,8 +79,22 @@ func (v Value) Width() int {
 	return v.graph.Width(v.name)
 }
 
-// Part returns output i of a node that has several.
-func (v Value) Part(i int) Value { return Value{v.graph, partName(v.name, i)} }
+// Part returns output i of a node. Part 0 of a node with one output is that output.
+func (v Value) Part(i int) Value {
+	if v.graph == nil {
+		return v
+	}
+	return Value{v.graph, v.graph.resolve(partName(v.name, i))}
+}
+
+// resolve returns NAME for NAME.0 if that node has one output, and else the name itself.
+func (g *Graph) resolve(name string) string {
+	base := strings.TrimSuffix(name, ".0")
+	if _, known := g.widths[name]; !known && g.widths[base] > 0 {
+		return base
+	}
+	return name
+}
 
 func partName(name string, i int) string { return name + "." + strconv.Itoa(i) }
 
@@ -179,8 +194,9 @@ func (g *Graph) add(name string, kind node.Kind, in []string) (err error) {
 		return fmt.Errorf("node %q: a graph has at most %d nodes", name, MaxNodes)
 	}
 	widths := make([]int, len(in))
-	for i, source := range in {
-		if widths[i], err = g.lookup(source); err != nil {
+	for i := range in {
+		in[i] = g.resolve(in[i])
+		if widths[i], err = g.lookup(in[i]); err != nil {
 			return fmt.Errorf("node %q: %w", name, err)
 		}
 	}
@@ -208,6 +224,7 @@ func (g *Graph) add(name string, kind node.Kind, in []string) (err error) {
 
 func (g *Graph) output(names []string) error {
 	for _, name := range names {
+		name = g.resolve(name)
 		if _, err := g.lookup(name); err != nil {
 			return fmt.Errorf("outputs: %w", err)
 		}
@@ -220,6 +237,7 @@ func (g *Graph) output(names []string) error {
 }
 
 func (g *Graph) feed(e Edge) error {
+	e.From = g.resolve(e.From)
 	width, err := g.lookup(e.From)
 	switch {
 	case err != nil:

@@ -13,6 +13,7 @@ import (
 	"github.com/echodag/echodag/ops"
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/reservoir"
+	"github.com/echodag/echodag/series"
 )
 
 // halves is a user's kind with two outputs.
@@ -49,7 +50,7 @@ func TestWidthsFollowTheWiring(t *testing.T) {
 	if got := g.Feedback(); !slices.Equal(got, []graph.Edge{{From: "y", To: "u", Delay: 1}}) || !g.NeedsData("u") {
 		t.Errorf("the default feedback is %v", got)
 	}
-	if g.Scaling() != graph.Standard || g.Washout() != 100 {
+	if g.Scaling() != series.Standard || g.Washout() != 100 {
 		t.Errorf("the defaults are scaling %v and washout %d", g.Scaling(), g.Washout())
 	}
 }
@@ -112,5 +113,17 @@ func TestCloneIsApart(t *testing.T) {
 	c.Input("h", 5)
 	if c.Err() != nil || len(c.Nodes()) != 0 || len(c.Outputs()) != 1 || len(g.Inputs()) != 1 || g.Width("h") != 2 {
 		t.Errorf("the clone has %v and %v; the original %v", c.Nodes(), c.Outputs(), g.Inputs())
+	}
+}
+
+func TestTheOnlyPartGoesByEitherName(t *testing.T) {
+	g := graph.New()
+	if part := g.Add("p", ops.Partition(1, 0), g.Input("u", 2)).Part(0); part.Name() != "p" || part.Width() != 2 {
+		t.Errorf("part 0 is %q, of width %d", part.Name(), part.Width())
+	}
+	g, err := graph.Decode(strings.NewReader(`{"inputs": [{"name": "u", "width": 2}], "outputs": ["p.0", "q"],
+		"nodes": [{"name": "q", "kind": "pad", "in": ["p.0"]}, {"name": "p", "kind": "partition", "in": ["u"], "parts": 1}]}`), ops.Kinds())
+	if err != nil || g.Outputs()[0] != "p" || g.Width("q") != 3 {
+		t.Errorf("got %v", err)
 	}
 }

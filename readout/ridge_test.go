@@ -14,13 +14,14 @@ import (
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/modeltest"
 	"github.com/echodag/echodag/readout"
+	"github.com/echodag/echodag/series"
 )
 
 var solvers = []readout.Factorization{readout.Cholesky, readout.LU}
 
 // fit fits a lone readout, in chunks of a few rows.
 func fit(t *testing.T, x, y *mat.Dense, opts ...readout.RidgeOption) (*compile.Model, error) {
-	g := graph.New(graph.Washout(0), graph.Scale(graph.Unscaled))
+	g := graph.New(graph.Washout(0), graph.Scale(series.Unscaled))
 	g.Output(g.Add("y", readout.Ridge(y.RawMatrix().Cols, opts...), g.Input("x", x.RawMatrix().Cols)))
 	model, err := compile.Graph(g, compile.Device(&backendtest.Reference{Chunk: 1000}))
 	if err != nil {

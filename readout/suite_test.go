@@ -20,6 +20,7 @@ import (
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/reservoir"
+	"github.com/echodag/echodag/series"
 )
 
 // each runs a test for every readout, of width 2, and every solver.
@@ -37,7 +38,7 @@ func each(t *testing.T, test func(*testing.T, node.Kind)) {
 }
 
 func lone(t *testing.T, kind node.Kind, features int, opts ...compile.Option) *compile.Model {
-	g := graph.New(graph.Washout(0), graph.Scale(graph.Unscaled))
+	g := graph.New(graph.Washout(0), graph.Scale(series.Unscaled))
 	g.Output(g.Add("y", kind, g.Input("x", features)))
 	model, err := compile.Graph(g, opts...)
 	modeltest.Check(t, err)
@@ -157,7 +158,7 @@ func TestRowsOfNoWeightAndThreadsChangeNothing(t *testing.T) {
 func TestSequencesOfUnequalLengthInAnyOrder(t *testing.T) {
 	const washout = 5
 	wire := func(kind node.Kind) *compile.Model {
-		g := graph.New(graph.Washout(washout), graph.Scale(graph.Unscaled))
+		g := graph.New(graph.Washout(washout), graph.Scale(series.Unscaled))
 		h := g.Add("h", reservoir.ESN(8), g.Input("x", 2))
 		g.Output(g.Add("y", kind, h), h)
 		model, err := compile.Graph(g)

@@ -16,6 +16,7 @@ import (
 	"github.com/echodag/echodag/graph/preset"
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/reservoir"
+	"github.com/echodag/echodag/series"
 	"github.com/echodag/echodag/series/metric"
 	"github.com/echodag/echodag/series/system"
 )
@@ -44,7 +45,7 @@ func nrmse(ctx context.Context) ([]float64, error) {
 	// penalised as an intercept would not be.
 	model, err := compile.Graph(preset.NGRC(3,
 		preset.Features(reservoir.Taps(2), reservoir.Degree(2)), preset.Increment(true),
-		preset.Readout(readout.Alpha(2.5e-6), readout.Bias(false)), preset.Graph(graph.Scale(graph.Unscaled))))
+		preset.Readout(readout.Alpha(2.5e-6), readout.Bias(false)), preset.Graph(graph.Scale(series.Unscaled))))
 	if err != nil {
 		return nil, err
 	}

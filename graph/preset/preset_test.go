@@ -18,6 +18,7 @@ import (
 	"github.com/echodag/echodag/ops"
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/reservoir"
+	"github.com/echodag/echodag/series"
 )
 
 func ExampleNGRC() {
@@ -87,7 +88,7 @@ func run(t *testing.T, g *graph.Graph, x mat.Matrix) *mat.Dense {
 
 func TestWhatTheReadoutSees(t *testing.T) {
 	const width, units = 2, 5
-	x, seed := modeltest.Noise(rand.New(rand.NewPCG(1, 2)), 6, width), preset.Graph(graph.Seed(3), graph.Scale(graph.Unscaled))
+	x, seed := modeltest.Noise(rand.New(rand.NewPCG(1, 2)), 6, width), preset.Graph(graph.Seed(3), graph.Scale(series.Unscaled))
 	h := run(t, preset.Headless(width, units, seed), x)
 	identity := mat.NewDiagDense(width+units, []float64{1, 1, 1, 1, 1, 1, 1})
 	opts := []preset.Option{seed, preset.Outputs(width + units), preset.Readout(readout.Weights(identity, nil))}

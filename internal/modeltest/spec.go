@@ -18,6 +18,7 @@ import (
 	"github.com/echodag/echodag/reservoir"
 	"github.com/echodag/echodag/reservoir/topology"
 	"github.com/echodag/echodag/reservoir/weights"
+	"github.com/echodag/echodag/series"
 )
 
 // A spec is a random graph in a form that the oracle reads without the graph package.
@@ -142,9 +143,9 @@ func (s *spec) choose(rng *rand.Rand, n *nodeSpec) {
 }
 
 func (s *spec) graph() *graph.Graph {
-	scaling := graph.Unscaled
+	scaling := series.Unscaled
 	if s.scaled {
-		scaling = graph.Standard
+		scaling = series.Standard
 	}
 	g, values := graph.New(graph.Washout(s.washout), graph.Scale(scaling)), map[string]graph.Value{}
 	for _, name := range s.inputs {

@@ -19,6 +19,7 @@ import (
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/series"
 )
 
 // Check puts a kind, with sources of the given widths, through all that a model
@@ -112,7 +113,7 @@ func source(i int) string { return "source" + strconv.Itoa(i) }
 // wire returns the node in a closed loop. Output 0 feeds source 0, and the
 // others are the node's.
 func (s *subject) wire() *graph.Graph {
-	g := graph.New(graph.Scale(graph.Unscaled), graph.Washout(2))
+	g := graph.New(graph.Scale(series.Unscaled), graph.Washout(2))
 	var in []graph.Value
 	for i, width := range s.widths {
 		in = append(in, g.Input(source(i), width))
