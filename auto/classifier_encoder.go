@@ -58,7 +58,7 @@ func newEncoder(ctx context.Context, sequences []mat.Matrix, o *options) (*encod
 	}
 	slices.Sort(lengths)
 	d := &draft{
-		Graph: graph.New(graph.Seed(o.seed), graph.Scale(graph.Unscaled), graph.Washout(0)), rng: node.Seed(o.seed).Stream(filterView),
+		Graph: graph.New(graph.Seed(o.seed), graph.Scale(series.Unscaled), graph.Washout(0)), rng: node.Seed(o.seed).Stream(filterView),
 		channels: len(e.scaler), length: lengths[len(lengths)/2], budget: featureBudget(len(sequences)),
 	}
 	d.in = d.Input(sequenceName, 2*d.channels)

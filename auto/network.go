@@ -109,7 +109,7 @@ func (w wiring) output() string {
 // compile returns the model with the given readout or, for nil, its features.
 func (n network) compile(f frame, head node.Kind, o *options) (*compile.Model, error) {
 	width, drivers, _ := n.widths(f)
-	g := graph.New(graph.Seed(o.seed), graph.Scale(graph.Unscaled), graph.Washout(0))
+	g := graph.New(graph.Seed(o.seed), graph.Scale(series.Unscaled), graph.Washout(0))
 	in := []graph.Value{g.Input(seriesName, width)}
 	window := func(name string, taps, spacing, degree int, x graph.Value) graph.Value {
 		return g.Add(name, reservoir.NGRC(reservoir.Taps(taps), reservoir.Spacing(spacing), reservoir.Degree(degree),

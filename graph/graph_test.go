@@ -68,7 +68,7 @@ func TestWiringErrorsNameTheCauseAndTheLine(t *testing.T) {
 		`node "h": the kind is nil`:           func(g *graph.Graph, u graph.Value) { g.Add("h", nil, u) },
 		`node "p": panic: runtime error`:      func(g *graph.Graph, _ graph.Value) { g.Add("p", halves{}) },
 		`node "p" has several outputs`:        func(g *graph.Graph, u graph.Value) { g.Output(g.Add("p", halves{}, u)) },
-		`no input or node named "u.0"`:        func(g *graph.Graph, u graph.Value) { g.Add("h", cell, u.Part(0)) },
+		`no input or node named "u.1"`:        func(g *graph.Graph, u graph.Value) { g.Add("h", cell, u.Part(1)) },
 		`does not belong to this graph`:       func(g *graph.Graph, _ graph.Value) { g.Output(graph.New().Input("u", 3)) },
 		`"u" is an output twice`:              func(g *graph.Graph, u graph.Value) { g.Output(u, u) },
 		`"h" has width 4 but "u" has width 3`: func(g *graph.Graph, u graph.Value) { g.Feed(g.Add("h", cell, u), u, 1) },
