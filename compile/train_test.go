@@ -253,7 +253,7 @@ func TestValidationStopsEarlyAndKeepsTheBest(t *testing.T) {
 		var seen []compile.Epoch
 		model, record := trained(t, slope(t), pairOf(column(1, 1), column(8, 8)), append(opts,
 			compile.Validation(pairOf(column(1), column(c.validation))...), compile.OnEpoch(func(e compile.Epoch) { seen = append(seen, e) }))...)
-		first := compile.Epoch{Number: 1, Steps: 1, Loss: 64, Validation: math.Pow(c.validation-4, 2)}
+		first := compile.Epoch{Number: 1, Steps: 1, Loss: 64, Validation: (c.validation - 4) * (c.validation - 4)}
 		if w := model.Param("y.weights").At(0, 0); w != c.w || record.Best != c.best || len(seen) != c.best+2 || seen[0] != first ||
 			record.Initial != c.validation*c.validation || !slices.Equal(seen, record.Epochs) {
 			t.Errorf("the weight is %v after %+v, want %v", w, record, c.w)

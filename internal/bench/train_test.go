@@ -31,9 +31,10 @@ func BenchmarkTrain(b *testing.B) {
 			model, err := compile.Graph(g, compile.Precision(p))
 			modeltest.Check(b, err)
 			_, _, err = model.Train(b.Context(), examples, compile.Epochs(1+b.N), compile.OnEpoch(func(e compile.Epoch) {
-				if e.Number == 1 {
+				switch e.Number {
+				case 1:
 					b.ResetTimer()
-				} else if e.Number == 1+b.N {
+				case 1 + b.N:
 					b.StopTimer()
 				}
 			}))
