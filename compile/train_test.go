@@ -318,8 +318,8 @@ func TestTrainingRepeatsItsBitsButNotItsNoise(t *testing.T) {
 	for i := range 9 {
 		examples = append(examples, nextRowsOf(sample(i, 40+2*i, math.Sin))...)
 	}
-	train := func(dev backend.Device, opts ...compile.TrainOption) (*compile.Model, compile.Training) {
-		return trained(t, compiled(t, g, compile.Device(dev)), examples, append(opts, compile.Epochs(2), compile.BatchSize(5), compile.Window(30))...)
+	train := func(dev backend.Device) (*compile.Model, compile.Training) {
+		return trained(t, compiled(t, g, compile.Device(dev)), examples, compile.Epochs(2), compile.BatchSize(5), compile.Window(30))
 	}
 	want, _ := train(cpu.New(cpu.Threads(1)))
 	got, _ := train(cpu.New(cpu.Threads(3)))
@@ -329,7 +329,7 @@ func TestTrainingRepeatsItsBitsButNotItsNoise(t *testing.T) {
 		t.Error("a sparse matrix should change, in its links alone")
 	}
 
-	_, record := train(cpu.New(), compile.Optimizer(optim.SGD(0, 0)), compile.Validation(examples...))
+	_, record := trained(t, compiled(t, g), examples[:1], compile.Epochs(2), compile.Optimizer(optim.SGD(0, 0)), compile.Validation(examples...))
 	if a, b := record.Epochs[0], record.Epochs[1]; math.Abs(a.Loss-b.Loss) < 1e-6 || a.Validation != b.Validation {
 		t.Errorf("the noise should be new in each epoch, and off in validation: %+v", record)
 	}
