@@ -390,3 +390,24 @@ func TestTrainRefusals(t *testing.T) {
 	try("declare a feedback edge", wide, pairOf(u, mat.NewDense(3, 2, nil)), compile.Horizon(2))
 	try("lower the window", pipeline(1, nil, ops.Select(make([]int, 1<<16)...), trainableHead), nextRowsOf(mat.NewDense(1<<15, 1, nil)), compile.Window(1<<20))
 }
+
+// A gauge is a device that remembers its largest buffer.
+type gauge struct {
+	backendtest.Reference
+	largest int
+}
+
+func (d *gauge) Alloc(p backend.Precision, n int) (backend.Buffer, error) {
+	d.largest = max(d.largest, n)
+	return d.Reference.Alloc(p, n)
+}
+
+func TestTheWindowBoundsTheMemoryOfTraining(t *testing.T) {
+	const units, window = 3, 10
+	dev := &gauge{Reference: backendtest.Reference{Chunk: 64}}
+	model := compiled(t, pipeline(1, nil, reservoir.ESN(units, reservoir.Trainable(true)), trainableHead), compile.Device(dev))
+	_, record := trained(t, model, nextRowsOf(sample(0, 301, sine)), compile.Window(window), compile.Epochs(1))
+	if dev.largest != units*window || record.Epochs[0].Steps != 30 {
+		t.Errorf("the largest buffer has %d values, in %d steps", dev.largest, record.Epochs[0].Steps)
+	}
+}
