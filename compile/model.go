@@ -115,6 +115,30 @@ func (m *Model) Adjust(name string, changes ...node.Adjustment) (*Model, error) 
 	return d, nil
 }
 
+// WithParams returns the same model with new values for some parameters of the
+// named node, as a [node.Fit] holds them. They act on scaled data, and must not
+// change afterwards. The node's report, and what it needs to go on learning, are dropped.
+func (m *Model) WithParams(name string, params map[string]*backend.Matrix) (*Model, error) {
+	nodes := m.graph.Nodes()
+	i := slices.IndexFunc(nodes, func(n graph.Node) bool { return n.Name == name })
+	if i < 0 {
+		return nil, fmt.Errorf("there is no node named %q", name)
+	}
+	for _, key := range slices.Sorted(maps.Keys(params)) {
+		if key == "" || !slices.ContainsFunc(nodes[i].Step.Params, func(p node.Param) bool { return p.Name == key }) {
+			return nil, fmt.Errorf("node %q has no parameter %q", name, key)
+		}
+	}
+	d := m.derive()
+	d.reports, d.memory = maps.Clone(m.reports), maps.Clone(m.memory)
+	delete(d.reports, name)
+	delete(d.memory, name)
+	if err := d.takeParams(nodes[i], params); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
 // WithColumns returns the same model with names for the columns of inputs and
 // nodes. The model only keeps them, in its file too.
 func (m *Model) WithColumns(names map[string][]string) (*Model, error) {
