@@ -1,0 +1,151 @@
+package tune
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/compile"
+	"github.com/echodag/echodag/graph"
+)
+
+// A holdout is the data of a study, cut into the rows that are fitted and the
+// forecasts that are scored.
+type holdout struct {
+	data    map[string]*mat.Dense
+	fitted  int   // rows
+	origins []int // the first row of each forecast, each past fitted
+	horizon int
+	truths  []*mat.Dense
+}
+
+func newHoldout(s *Study, g *graph.Graph) (*holdout, error) {
+	h := &holdout{data: map[string]*mat.Dense{}, horizon: s.Horizon}
+	series := g.Inputs()[0].Name
+	rows := len(s.Data[series])
+	for i, in := range g.Inputs() {
+		values := s.Data[in.Name]
+		if len(values) == 0 {
+			if i == 0 || g.NeedsData(in.Name) {
+				return nil, fmt.Errorf("input %q is given no data", in.Name)
+			}
+			continue
+		}
+		m, err := values.Matrix(rows, in.Width)
+		if err != nil {
+			return nil, fmt.Errorf("the data of input %q: %w", in.Name, err)
+		}
+		h.data[in.Name] = mat.NewDense(rows, in.Width, m.Values)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Data)) {
+		if h.data[name] == nil {
+			return nil, fmt.Errorf("the data of %q has no rows, or no input of that name", name)
+		}
+	}
+
+	held := int(math.Round(s.Holdout * float64(rows)))
+	h.fitted = rows - held
+	places := held - s.Horizon
+	if places < 1 {
+		return nil, fmt.Errorf("a holdout of %v is %d of the %d rows, and must be more than the horizon of %d; raise holdout or lower horizon",
+			s.Holdout, held, rows, s.Horizon)
+	}
+	n := min(s.Origins, places)
+	for k := range n { // the last forecast ends with the data
+		origin := rows - s.Horizon - (n-1-k)*(places-1)/max(n-1, 1)
+		h.origins, h.truths = append(h.origins, origin), append(h.truths, h.rows(origin, origin+s.Horizon)[series].(*mat.Dense))
+	}
+	return h, nil
+}
+
+// rows returns the rows [from, to) of all the data.
+func (h *holdout) rows(from, to int) compile.Data {
+	part := compile.Data{}
+	for name, m := range h.data {
+		part[name] = m.Slice(from, to, 0, m.RawMatrix().Cols)
+	}
+	return part
+}
+
+// checkLoop refuses a graph that cannot learn and forecast its first input.
+func checkLoop(g *graph.Graph) error {
+	in, out := g.Inputs()[0], g.Outputs()[0]
+	switch {
+	case len(g.Readouts()) != 1:
+		return fmt.Errorf("tuning needs a graph with one readout, to learn the next row; it has %q", g.Readouts())
+	case g.Width(out) != in.Width:
+		return fmt.Errorf("output %q has width %d, so it cannot forecast input %q, of width %d", out, g.Width(out), in.Name, in.Width)
+	case slices.Contains(g.Drivers(), in.Name):
+		return fmt.Errorf("no feedback edge feeds input %q, so its forecast would read the truth", in.Name)
+	}
+	return nil
+}
+
+func (h *holdout) checkWashout(g *graph.Graph) error {
+	if h.fitted-2 < g.Washout() {
+		return fmt.Errorf("too few rows: the holdout leaves %d, and a fit needs two more than the washout of %d", h.fitted, g.Washout())
+	}
+	return nil
+}
+
+func (h *holdout) fit(ctx context.Context, m *compile.Model) (*compile.Model, error) {
+	data := h.rows(0, h.fitted)
+	var inputs []mat.Matrix
+	for _, in := range m.Graph().Inputs() {
+		inputs = append(inputs, data[in.Name])
+	}
+	return m.Fit(ctx, inputs[0], inputs[1:]...)
+}
+
+// states runs on from the end of a fit, and returns for each origin the state
+// before the last row that its forecast may read.
+func (h *holdout) states(ctx context.Context, m *compile.Model) ([]compile.State, error) {
+	end, err := m.End(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var states []compile.State
+	state, read := end[0], h.fitted
+	for _, origin := range h.origins {
+		if read < origin-1 {
+			if _, state, err = m.RunFrom(ctx, state, h.rows(read, origin-1)); err != nil {
+				return nil, err
+			}
+		}
+		states, read = append(states, state), origin-1
+	}
+	return states, nil
+}
+
+// forecast returns output 0 from all the origins, which run as one batch.
+func (h *holdout) forecast(ctx context.Context, m *compile.Model, states []compile.State) ([]*mat.Dense, error) {
+	g := m.Graph()
+	drivers := g.Drivers()
+	var lasts, futures []compile.Data
+	for _, origin := range h.origins {
+		future := h.rows(origin, origin+h.horizon)
+		maps.DeleteFunc(future, func(name string, _ mat.Matrix) bool { return !slices.Contains(drivers, name) })
+		lasts, futures = append(lasts, h.rows(origin-1, origin)), append(futures, future)
+	}
+	session := m.NewSession()
+	defer session.Close()
+	if err := session.SetState(states...); err != nil {
+		return nil, err
+	}
+	if _, err := session.Run(ctx, lasts...); err != nil {
+		return nil, err
+	}
+	results, err := session.Forecast(ctx, h.horizon, futures...)
+	if all, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // one divergence says enough
+		err = all.Unwrap()[0]
+	}
+	var forecasts []*mat.Dense
+	for _, r := range results {
+		forecasts = append(forecasts, r[g.Outputs()[0]])
+	}
+	return forecasts, err
+}
