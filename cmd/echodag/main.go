@@ -43,6 +43,8 @@ type commands struct {
 	Run      runCmd      `cmd:"" help:"Pass data through a model or graph, one result row for each row."`
 	Draw     drawCmd     `cmd:"" help:"Draw a graph or model as SVG or DOT."`
 	Inspect  inspectCmd  `cmd:"" help:"Describe a model or graph."`
+	Tune     tuneCmd     `cmd:"" help:"Search a graph's settings for the best forecasts."`
+	Worker   workerCmd   `cmd:"" help:"Run tuning trials from a database."`
 }
 
 // A usageError is a mistake in the command line, not in a file.
