@@ -40,6 +40,9 @@ func (l leak) mix(b *node.Builder, old, fresh node.Value) node.Value {
 }
 
 func (l leak) String() string {
+	if len(l) == 0 {
+		return "none"
+	}
 	low, high := slices.Min(l), slices.Max(l)
 	if low == high {
 		return fmt.Sprintf("%.4g", low)

@@ -19,6 +19,10 @@ var samples = map[string][]string{
 		`"in": ["2"], "units": 12`,
 		`"in": ["1", "6"], "units": 3, "leak": [0.2, 0.5, 1], "activation": "relu", "noise": 0.1, "trainable": true`,
 	},
+	"es2n":     {`"in": ["2"], "units": 12`, `"in": ["1", "6"], "units": 3, "beta": 1, "noise": 0.1, "trainable": true`},
+	"residual": {`"in": ["2"], "units": 12`, `"in": ["1", "2"], "units": 3, "alpha": 0, "activation": "sigmoid"`},
+	"eusn":     {`"in": ["2"], "units": 40, "dt": 0.3, "trainable": true`, `"in": ["1", "2"], "units": 3, "gamma": 0, "noise": 0.1`},
+	"legendre": {`"in": ["2"], "order": 4, "window": 5`, `"in": ["1"], "order": 1, "dt": 0.5`},
 	"ngrc": {
 		`"in": ["2"]`,
 		`"in": ["2"], "taps": 4, "spacing": 3, "degree": 1, "constant": false`,
