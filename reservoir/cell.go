@@ -150,7 +150,7 @@ func (c cell) checkTaken() error {
 
 // particulars lists the settings that are present, of those that only some rules take.
 func (c cell) particulars() []node.Setting {
-	list := c.rates.list()
+	list := c.listRates()
 	if c.Activation != nil {
 		list = append(list, node.Setting{Name: "activation", Value: c.Activation.String()})
 	}

@@ -29,7 +29,7 @@ func (o Option) Adjust(k node.Kind) (node.Kind, error) {
 		after.rates, after.Noise, after.Trainable = before.rates, before.Noise, before.Trainable
 		if !reflect.DeepEqual(after, before) {
 			var keys string
-			for _, s := range c.rates.list() {
+			for _, s := range c.listRates() {
 				keys += s.Name + ", "
 			}
 			return nil, fmt.Errorf("only %snoise and trainable can change once the weights are drawn; compile a new graph", keys)

@@ -12,8 +12,8 @@ type rates struct {
 	Gamma *float64 `json:"gamma,omitempty"`
 }
 
-// list returns those that are present, under their keys.
-func (r rates) list() (list []node.Setting) {
+// listRates returns those that are present, under their keys.
+func (r rates) listRates() (list []node.Setting) {
 	if r.Leak != nil {
 		list = append(list, node.Setting{Name: "leak", Value: r.Leak.String()})
 	}
