@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -105,6 +106,9 @@ func build(c Config, addNodes func(*Machine) error) (*Machine, error) {
 			}
 			if hashesDiffer(m.graph) {
 				m.vm = gorgonia.NewTapeMachine(m.graph)
+				// Its finalizer does nothing for us. Our ops point back at m,
+				// and a cycle with a finalizer is never collected.
+				runtime.SetFinalizer(m.vm, nil)
 			}
 			return nil
 		})
