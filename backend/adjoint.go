@@ -41,12 +41,16 @@ type Term struct {
 }
 
 // Varied marks the ops whose values change with the slots that wrt selects. It
-// is asked about each op that has a slot: Input, Vector, Product and Delay.
+// is asked about each op that has a slot: Input, Vector, Product and Delay. A
+// Positive has no slope, and so counts as constant.
 func (p *Program) Varied(wrt func(Op) bool) []bool {
 	varied := make([]bool, len(p.Ops))
 	readers := make([][]Value, len(p.Ops))
 	var queue []Value
 	for i, op := range p.Ops {
+		if op.Code == Apply && op.Func == Positive {
+			continue
+		}
 		for _, arg := range op.Args {
 			readers[arg] = append(readers[arg], Value(i))
 		}
@@ -198,6 +202,14 @@ func (a *adjoint) reverse(v, g Value) error {
 			a.add(x, Op{Code: Gather, Args: from, Columns: columns})
 			start += len(columns)
 		}
+	case Invoke:
+		f, err := op.Function.reversed()
+		if err != nil {
+			return err
+		}
+		x := op.Args[0]
+		both := a.Backward.Append(Op{Code: Concat, Width: a.Forward.Width(x) + op.Width, Args: []Value{a.recall(x), g}})
+		a.add(x, Op{Code: Invoke, Args: []Value{both}, Function: f})
 	default:
 		return fmt.Errorf("backend: %v has no derivative", op.Code)
 	}

@@ -37,6 +37,7 @@ type Op struct {
 	Func       Func
 	Columns    []int
 	Lag        int
+	Function   *Function
 }
 
 // A Code names a primitive.
@@ -55,10 +56,11 @@ const (
 	Scatter             // y[j] = Σ x[i] over the i with Columns[i] = j
 	Concat              // y is Args side by side
 	Delay               // y is x of Lag ≥ 1 steps before; State[Index] has the steps before the first
+	Invoke              // y = Function(x), on the host
 )
 
 var codes = strictjson.Enum[Code]{What: "primitive", Names: []string{
-	"input", "vector", "product", "add", "mul", "scale", "apply", "gather", "scatter", "concat", "delay",
+	"input", "vector", "product", "add", "mul", "scale", "apply", "gather", "scatter", "concat", "delay", "invoke",
 }}
 
 func (c Code) String() string { return codes.String(c) }
@@ -75,7 +77,7 @@ const (
 	ReLU              // max(x, 0)
 	TanhSlope         // 1 − y²
 	SigmoidSlope      // y·(1 − y)
-	Positive          // 1 if y > 0, else 0: the slope of ReLU
+	Positive          // 1 if y > 0, else 0: the slope of ReLU; its own slope is 0
 	Power             // xᵉ
 	SignedPower       // sign(x)·|x|ᵉ
 	AbsPower          // |x|ᵉ
@@ -160,6 +162,8 @@ func (p *Program) fits(op Op) bool {
 		return total == op.Width
 	case Delay:
 		return same && op.Lag >= 1
+	case Invoke:
+		return n == 1 && op.Function != nil && op.Function.Eval != nil
 	}
 	return false
 }

@@ -61,6 +61,12 @@ func (e *executable) sequence(ctx context.Context, c backend.Call, b int) error 
 				values[i] = row(c.Inputs[op.Index], t, c.Steps, op.Width)
 			case backend.Delay:
 				values[i] = queues[i][0]
+			case backend.Invoke:
+				values[i] = make([]float64, op.Width)
+				if err := op.Function.Call(values[i], slices.Clone(values[op.Args[0]])); err != nil {
+					return err
+				}
+				e.round(values[i], values[i])
 			default:
 				values[i] = evaluate(op, values, c.Weights)
 				e.round(values[i], values[i])

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -61,7 +62,7 @@ type executable[T kernel.Float] struct {
 }
 
 func newExecutable[T kernel.Float](set *kernel.Set[T], t *team.Team, prog *backend.Program) *executable[T] {
-	e := &executable[T]{plan: newPlan(prog), prog: prog, driven: driven(prog), kernels: set, team: t}
+	e := &executable[T]{plan: newPlan(prog), prog: prog, driven: driven(prog) && !invokes(prog), kernels: set, team: t}
 	for i, in := range e.instructions {
 		if in.Code == backend.Apply && in.Func >= backend.Power {
 			e.instructions[i].power = newPower(in.Func, float64(T(in.Factor)))
@@ -105,7 +106,7 @@ func (e *executable[T]) Run(ctx context.Context, c backend.Call) (err error) {
 	} else {
 		e.perform(e.wholeBatch(0, e.steps, e.before, e.after))
 	}
-	return ctx.Err()
+	return cmp.Or(e.takeFailure(), ctx.Err())
 }
 
 // bind finds the memory and the layouts of a call that has passed its Check.

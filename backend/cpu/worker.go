@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/internal/kernel"
 )
 
@@ -12,6 +13,9 @@ type worker[T kernel.Float] struct {
 	rows    int               // that the stores can hold
 	scratch []T
 	level   int // that the team is sharing
+
+	wide    []float64 // the argument and the result of a Go function
+	failure error     // of one
 }
 
 // reserve grows the stores to hold a block.
@@ -139,6 +143,8 @@ func (e *executable[T]) runStage(views []kernel.Block[T], w *worker[T], k, lo, h
 				}
 			case s.divisible:
 				combine(e.kernels, in, views, lo, end)
+			case in.Code == backend.Invoke:
+				w.invoke(in, views)
 			default:
 				rearrange(in, views)
 			}

@@ -110,6 +110,8 @@ func translate(p *backend.Program, op backend.Op) (Node, error) {
 			return Node{}, fmt.Errorf("the GPU has no kernel for the function %v", op.Func)
 		}
 		n.A = op.Factor
+	case backend.Invoke:
+		return Node{}, fmt.Errorf("%s is Go code, which runs on the CPU alone", op.Function.Label)
 	default:
 		return Node{}, fmt.Errorf("the GPU has no kernel for the primitive %v", op.Code)
 	}
