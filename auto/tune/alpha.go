@@ -1,9 +1,12 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/compile"
@@ -12,8 +15,9 @@ import (
 	"github.com/echodag/echodag/readout"
 )
 
-// A fitter returns the fitted model for one α, and its states at the origins.
-type fitter func(alpha Settings) (*compile.Model, []compile.State, error)
+// A fitter returns the fitted model for one of the study's α, and its states at
+// the origins.
+type fitter func(alpha int) (*compile.Model, []compile.State, error)
 
 // fitter shares one draw, one scan and one factorisation among all α if it can,
 // and otherwise fits the graph anew for each.
@@ -24,13 +28,13 @@ func (r *scoring) fitter(ctx context.Context, s Settings) (fitter, error) {
 	}
 	nodes := g.Nodes()
 	head := nodes[slices.IndexFunc(nodes, func(n graph.Node) bool { return node.IsReadout(n.Kind) })]
-	shared := &sweeper{Learner: head.Kind.(node.Learner), params: head.Step.Params, sweep: readout.SweepOf(head.Kind)}
+	shared := &sweeper{Learner: head.Kind.(node.Learner), params: head.Step.Params, sweep: readout.SweepOf(head.Kind), alphas: r.alphas, path: head.Name + ".alpha"}
 
 	// Under any other feedback, the states at the origins could depend on α.
 	edges := g.Feedback()
 	if len(r.alphas) == 1 || shared.sweep == nil || len(edges) > 1 || edges[0].From != g.Outputs()[0] {
-		return func(alpha Settings) (*compile.Model, []compile.State, error) {
-			g, err := r.graph(s.with(alpha))
+		return func(alpha int) (*compile.Model, []compile.State, error) {
+			g, err := r.graph(s.with(r.alphas[alpha]))
 			if err != nil {
 				return nil, nil, err
 			}
@@ -42,16 +46,11 @@ func (r *scoring) fitter(ctx context.Context, s Settings) (fitter, error) {
 		return nil, err
 	}
 	blank, states, err := r.fit(ctx, g)
-	return func(setting Settings) (*compile.Model, []compile.State, error) {
-		var alpha readout.Alpha
-		if err := json.Unmarshal(setting[head.Name+".alpha"], &alpha); err != nil {
+	return func(alpha int) (*compile.Model, []compile.State, error) {
+		if err := shared.failures[alpha]; err != nil {
 			return nil, nil, err
 		}
-		fit, err := shared.solve(alpha)
-		if err != nil {
-			return nil, nil, err
-		}
-		model, err := blank.WithParams(head.Name, fit.Params)
+		model, err := blank.WithParams(head.Name, shared.fits[alpha].Params)
 		return model, states, err
 	}, err
 }
@@ -69,22 +68,36 @@ func (r *scoring) fit(ctx context.Context, g *graph.Graph) (*compile.Model, []co
 }
 
 // A sweeper takes the place of a readout, so that it sees the rows as the model
-// scales them. Its fit is all zeros, and leaves behind a solver for any α.
+// scales them. It gives the model zeros, and keeps the fit of every α.
 type sweeper struct {
 	node.Learner
 	params []node.Param
 	sweep  readout.Sweep
-	solve  readout.Solver
+	alphas []Settings
+	path   string
+
+	fits     []node.Fit
+	failures []error
 }
 
 func (s *sweeper) Adjust(node.Kind) (node.Kind, error) { return s, nil }
 
-func (s *sweeper) Fit(ctx context.Context, dev backend.Device, src node.Source) (fit node.Fit, err error) {
-	fit.Params = map[string]*backend.Matrix{}
-	for _, p := range s.params {
-		cols := max(p.Cols, 1)
-		fit.Params[p.Name] = &backend.Matrix{Rows: p.Rows, Cols: cols, Values: make([]float64, p.Rows*cols)}
+func (s *sweeper) Fit(ctx context.Context, dev backend.Device, src node.Source) (node.Fit, error) {
+	solve, err := s.sweep(ctx, dev, src)
+	if err != nil {
+		return node.Fit{}, err
 	}
-	s.solve, err = s.sweep(ctx, dev, src)
-	return fit, err
+	s.fits, s.failures = make([]node.Fit, len(s.alphas)), make([]error, len(s.alphas))
+	for i, setting := range s.alphas {
+		var alpha readout.Alpha
+		if err := cmp.Or(ctx.Err(), json.Unmarshal(setting[s.path], &alpha)); err != nil {
+			return node.Fit{}, err
+		}
+		s.fits[i], s.failures[i] = solve(alpha)
+	}
+	zeros := map[string]*backend.Matrix{}
+	for _, p := range s.params {
+		zeros[p.Name] = backend.Dense(mat.NewDense(p.Rows, max(p.Cols, 1), nil))
+	}
+	return node.Fit{Params: zeros}, nil
 }

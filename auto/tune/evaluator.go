@@ -3,23 +3,15 @@ package tune
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/echodag/echodag"
-	"github.com/echodag/echodag/backend/cpu"
-	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/graph"
-	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
 )
 
@@ -109,93 +101,4 @@ func (e *Evaluator) graph(s Settings) (*graph.Graph, error) {
 		return nil, err
 	}
 	return g, cmp.Or(checkLoop(g), e.held.checkWashout(g))
-}
-
-// Score runs a trial on so many threads, which change no bit of the result. It
-// returns the trial with its score and its best α, or with the reason why it
-// failed. The only error is that of the context.
-func (e *Evaluator) Score(ctx context.Context, t Trial, threads int) (Trial, error) {
-	r := &scoring{
-		Evaluator: e, settings: t.Settings,
-		options: []compile.Option{compile.Device(cpu.New(cpu.Threads(threads))), compile.Precision(e.study.Precision)},
-		sums:    make([]float64, len(e.alphas)), failures: make([]error, len(e.alphas)),
-	}
-	err := safely.Do(func() error { return r.run(ctx) })
-	if ctx.Err() != nil {
-		return t, ctx.Err()
-	}
-	best := floats.MinIdx(r.sums)
-	if err == nil && r.failures[best] != nil {
-		err = r.failures[len(r.failures)-1] // of the greatest α in a range, which is the most stable
-	}
-	if err != nil {
-		t.Score, t.Failure = math.Inf(1), err.Error()
-		return t, nil
-	}
-	t.Settings, t.Score, t.Failure = t.Settings.with(e.alphas[best]), r.sums[best], ""
-	return t, nil
-}
-
-// A scoring is one trial under way.
-type scoring struct {
-	*Evaluator
-	settings Settings
-	options  []compile.Option
-
-	// By α. One that has failed has an infinite sum, and is not tried again.
-	sums     []float64
-	failures []error
-}
-
-// run leaves the mean loss over the seeds in the sums.
-func (r *scoring) run(ctx context.Context) error {
-	g, err := r.graph(r.settings)
-	if err != nil {
-		return err
-	}
-	seeds := r.study.Seeds
-	if !slices.ContainsFunc(g.Nodes(), isRandom) {
-		seeds = 1
-	}
-	for k := 0; k < seeds && slices.Contains(r.failures, nil); k++ {
-		seeded := r.settings.with(Settings{"seed": strconv.AppendInt(nil, int64(g.Seed())+int64(k), 10)})
-		fit, err := r.fitter(ctx, seeded)
-		if err != nil {
-			return err
-		}
-		for i, alpha := range r.alphas {
-			if r.failures[i] != nil {
-				continue
-			}
-			loss, err := r.loss(ctx, fit, alpha)
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			if r.sums[i] += loss / float64(seeds); err != nil {
-				r.sums[i], r.failures[i] = math.Inf(1), err
-			}
-		}
-	}
-	return nil
-}
-
-// isRandom reports whether a node may depend on the seed.
-func isRandom(n graph.Node) bool {
-	return len(n.Step.Noises) > 0 || slices.ContainsFunc(n.Step.Params, func(p node.Param) bool { return p.Name != "" && p.Init != nil })
-}
-
-func (r *scoring) loss(ctx context.Context, fit fitter, alpha Settings) (float64, error) {
-	model, states, err := fit(alpha)
-	if err != nil {
-		return 0, err
-	}
-	forecasts, err := r.held.forecast(ctx, model, states)
-	if err != nil {
-		return 0, err
-	}
-	loss := r.study.Loss.of(forecasts, r.held.truths)
-	if !finite(loss) {
-		return 0, errors.New("the loss overflows")
-	}
-	return loss, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -35,7 +36,7 @@ func byHand(t *testing.T, file string, series, driver *mat.Dense) float64 {
 	model, err = model.Fit(t.Context(), part(series, 0, 180), drivers...)
 	modeltest.Check(t, err)
 	logs := make([]float64, horizon)
-	for _, origin := range []int{181, 205, 228} {
+	for _, origin := range []int{181, 201, 220} {
 		history, future := compile.Data{"u": part(series, 0, origin)}, compile.Data{}
 		if driver != nil {
 			history["d"], future["d"] = part(driver, 0, origin), part(driver, origin, 240)
@@ -93,10 +94,30 @@ func TestAScoreIsThatOfOrdinaryFitsAndForecasts(t *testing.T) {
 			}
 			got, err := json.Marshal(r.Graph)
 			modeltest.Check(t, err)
-			if expected, _ := json.Marshal(decode(t, file(5, best))); name != "a driver" && name != "a delayed edge" && string(got) != string(expected) {
-				t.Errorf("the best graph is\n%s, want\n%s", got, expected)
+			if byHand(t, string(got), series, driver) != byHand(t, file(5, best), series, driver) {
+				t.Errorf("the best graph is %s, want α = %v", got, best)
 			}
 		})
+	}
+}
+
+func TestDroppingAnAlphaEarlyChangesNothing(t *testing.T) {
+	alphas := []string{"1e-5", "10", "1e-7", "1e-3"}
+	for kind := range tune.Lyapunov + 1 {
+		study := func(alphas ...string) *tune.Result {
+			s := newStudy(t, strings.Replace(plain, `"auto"`, `"ridge"`, 1), "y.alpha="+strings.Join(alphas, ","))
+			s.Seeds, s.Loss.Kind = 2, kind
+			return run(t, s)
+		}
+		want := tune.Trial{Score: math.Inf(1)}
+		for _, alpha := range alphas {
+			if alone := study(alpha).Best; alone.Score < want.Score {
+				want = alone
+			}
+		}
+		if got := study(alphas...).Best; !reflect.DeepEqual(got, want) {
+			t.Errorf("%v: the best is %v, want %v", kind, got, want)
+		}
 	}
 }
 

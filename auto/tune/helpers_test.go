@@ -17,7 +17,7 @@ const plain = `{"seed": 5, "washout": 20, "inputs": [{"name": "u", "width": 3}],
 	{"name": "h", "kind": "esn", "in": ["u"], "units": 20},
 	{"name": "y", "kind": "auto", "in": ["h"], "width": 3}], "outputs": ["y"]}`
 
-const horizon = 12
+const horizon = 20
 
 func decode(t *testing.T, file string) *graph.Graph {
 	t.Helper()

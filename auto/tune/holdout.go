@@ -2,6 +2,7 @@ package tune
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -121,31 +122,45 @@ func (h *holdout) states(ctx context.Context, m *compile.Model) ([]compile.State
 	return states, nil
 }
 
-// forecast returns output 0 from all the origins, which run as one batch.
-func (h *holdout) forecast(ctx context.Context, m *compile.Model, states []compile.State) ([]*mat.Dense, error) {
+// forecast runs all the origins as one batch, in stretches that double. After
+// each it shows output 0 to look, with the truth in the rows still to come.
+func (h *holdout) forecast(ctx context.Context, m *compile.Model, states []compile.State, look func([]*mat.Dense) error) error {
+	const firstStretch = 16
 	g := m.Graph()
-	drivers := g.Drivers()
-	var lasts, futures []compile.Data
-	for _, origin := range h.origins {
-		future := h.rows(origin, origin+h.horizon)
-		maps.DeleteFunc(future, func(name string, _ mat.Matrix) bool { return !slices.Contains(drivers, name) })
-		lasts, futures = append(lasts, h.rows(origin-1, origin)), append(futures, future)
+	var lasts []compile.Data
+	var forecasts []*mat.Dense
+	for i, origin := range h.origins {
+		lasts, forecasts = append(lasts, h.rows(origin-1, origin)), append(forecasts, mat.DenseCopyOf(h.truths[i]))
 	}
 	session := m.NewSession()
 	defer session.Close()
-	if err := session.SetState(states...); err != nil {
-		return nil, err
+	err := session.SetState(states...)
+	if err == nil {
+		_, err = session.Run(ctx, lasts...)
 	}
-	if _, err := session.Run(ctx, lasts...); err != nil {
-		return nil, err
+	for from, to := 0, 0; from < h.horizon && err == nil; from = to {
+		to = min(2*from+firstStretch, h.horizon)
+		results, failure := session.Forecast(ctx, to-from, h.futures(g.Drivers(), from, to)...)
+		if diverged, ok := errors.AsType[*compile.DivergenceError](failure); ok { // the first says enough
+			diverged.Step += from
+			return diverged
+		} else if failure != nil {
+			return failure
+		}
+		for i, r := range results {
+			copy(forecasts[i].RawMatrix().Data[from*g.Inputs()[0].Width:], r[g.Outputs()[0]].RawMatrix().Data)
+		}
+		err = look(forecasts)
 	}
-	results, err := session.Forecast(ctx, h.horizon, futures...)
-	if all, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // one divergence says enough
-		err = all.Unwrap()[0]
+	return err
+}
+
+// futures returns the rows [from, to) of the drivers, counted from each origin.
+func (h *holdout) futures(drivers []string, from, to int) (futures []compile.Data) {
+	for _, origin := range h.origins {
+		future := h.rows(origin+from, origin+to)
+		maps.DeleteFunc(future, func(name string, _ mat.Matrix) bool { return !slices.Contains(drivers, name) })
+		futures = append(futures, future)
 	}
-	var forecasts []*mat.Dense
-	for _, r := range results {
-		forecasts = append(forecasts, r[g.Outputs()[0]])
-	}
-	return forecasts, err
+	return futures
 }

@@ -52,7 +52,7 @@ const (
 	MaxTrials     = 100_000
 	MaxPopulation = 1024
 	MaxRanges     = 256
-	MaxSeeds      = 1024
+	MaxSeeds      = 100
 )
 
 // NewStudy returns a study of g with the defaults. As in [compile.Model.Fit],

@@ -182,7 +182,7 @@ func TestATrialThatIsGivenUpIsAnError(t *testing.T) {
 func TestAStoppedWorkerHandsItsTrialBack(t *testing.T) {
 	d := newDatabase(t)
 	c, s := d.open(), newStudy(t, 1)
-	s.Trials, s.Seeds, s.Space[0].High = 1, tune.MaxSeeds, 1
+	s.Trials, s.Seeds, s.Space = 1, tune.MaxSeeds, []tune.Range{{Path: "reservoir.units", Low: 900, High: 1000, Integer: true}}
 	background(t, func(ctx context.Context) error { return matchesLocal(ctx, s, c) })
 	stop := d.work()
 	d.awaitJobs("state = 'running'", 1)
