@@ -14,6 +14,7 @@ import (
 
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/internal/safely"
+	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/series"
 )
@@ -48,11 +49,10 @@ type ClassifierReport struct {
 
 // A View is a set of features of a sequence, with a ridge readout of its own.
 type View struct {
-	Name     string  `json:"name"`
-	Features int     `json:"features"`
-	Alpha    float64 `json:"alpha"`
-	Errors   int     `json:"errors"` // as in [ClassifierReport], of this view alone
-	Weight   float64 `json:"weight"` // its share of the vote
+	Name   string      `json:"name"`
+	Errors int         `json:"errors"` // as in [ClassifierReport], of this view alone
+	Weight float64     `json:"weight"` // its share of the vote
+	Fit    node.Report `json:"fit"`
 }
 
 // FitClassifier returns a classifier for sequences like the given ones, each of
@@ -164,6 +164,9 @@ func (c *Classifier) Model() *compile.Model { return c.encoder.model }
 func (c *Classifier) Report() ClassifierReport {
 	r := c.report
 	r.Columns, r.Classes, r.Counts, r.Views = slices.Clone(r.Columns), slices.Clone(r.Classes), slices.Clone(r.Counts), slices.Clone(r.Views)
+	for i, v := range r.Views {
+		r.Views[i].Fit = v.Fit.Clone()
+	}
 	return r
 }
 
@@ -172,7 +175,7 @@ func (r ClassifierReport) String() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%d sequences in %d classes; %s when each is left out", r.Sequences, len(r.Classes), plural(r.Errors, "error"))
 	for _, v := range r.Views {
-		fmt.Fprintf(&b, "\n%5.1f%%  %s (%s, α %.2g, %s alone)", 100*v.Weight, v.Name, plural(v.Features, "feature"), v.Alpha, plural(v.Errors, "error"))
+		fmt.Fprintf(&b, "\n%5.1f%%  %s (%s, α %.2g, %s alone)", 100*v.Weight, v.Name, plural(v.Fit.Features, "feature"), v.Fit.Alpha, plural(v.Errors, "error"))
 	}
 	return b.String()
 }

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -154,7 +155,7 @@ func TestClassifierFile(t *testing.T) {
 	file, want := classifierFile(t, c), classified(t, c, sequences...).Probabilities
 	loaded, err := auto.LoadClassifier(bytes.NewReader(file))
 	modeltest.Check(t, err)
-	if !mat.Equal(classified(t, loaded, sequences...).Probabilities, want) || fmt.Sprintf("%#v", loaded.Report()) != fmt.Sprintf("%#v", c.Report()) {
+	if !mat.Equal(classified(t, loaded, sequences...).Probabilities, want) || !reflect.DeepEqual(loaded.Report(), c.Report()) {
 		t.Error("the loaded classifier differs")
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))

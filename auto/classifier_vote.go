@@ -18,7 +18,6 @@ const MaxClasses = 2000
 // a sequence and 0 for the others.
 type voter struct {
 	span
-	alpha    float64
 	scaler   series.Scaler
 	solution *readout.Solution // on scaled features
 	heldOut  *mat.Dense        // the scores of each sequence, from a fit to the others
@@ -45,7 +44,7 @@ func newVoter(ctx context.Context, view span, features *mat.Dense, classes []int
 	if err != nil {
 		return nil, err
 	}
-	least := math.Inf(1)
+	least, best := math.Inf(1), 0.0
 	for k := 6; k >= -12 && ctx.Err() == nil; k-- {
 		alpha := float64(view.to-view.from) * math.Pow(10, float64(k)/2)
 		misses, err := heldOutMisses(own, y, alpha)
@@ -53,14 +52,14 @@ func newVoter(ctx context.Context, view span, features *mat.Dense, classes []int
 			return nil, err
 		}
 		if size := mat.Norm(misses, 2); size < least {
-			least, v.alpha, v.heldOut = size, alpha, misses
+			least, best, v.heldOut = size, alpha, misses
 		}
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	v.heldOut.Add(v.heldOut, y)
-	v.solution, err = path.Solution(v.alpha)
+	v.solution, err = path.Solution(best)
 	return v, err
 }
 
@@ -93,7 +92,7 @@ func (c *Classifier) elect(voters []*voter, classes []int) {
 		for i := range classes {
 			floats.AddScaled(heldOut.RawRowView(i), gains[k], v.heldOut.RawRowView(i))
 		}
-		r.Views = append(r.Views, View{v.view, v.to - v.from, v.alpha, countErrors(v.heldOut, classes), gains[k] / floats.Sum(gains)})
+		r.Views = append(r.Views, View{v.view, countErrors(v.heldOut, classes), gains[k] / floats.Sum(gains), v.solution.Report})
 	}
 	r.Errors = countErrors(heldOut, classes)
 }

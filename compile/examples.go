@@ -80,7 +80,7 @@ func numbered(thing string, i, n int, err error) error {
 
 // nextRows pairs each row of a series but the last with what the only readout
 // must give so that output 0 is the next row.
-func (m *Model) nextRows(series mat.Matrix, drivers []mat.Matrix) (sequence, error) {
+func (m *Model) nextRows(series mat.Matrix, drivers []mat.Matrix, weights []float64) (sequence, error) {
 	inputs := m.inputNames()
 	if len(drivers) >= len(inputs) {
 		return sequence{}, fmt.Errorf("%d drivers are given, but the graph has inputs for %d", len(drivers), len(inputs)-1)
@@ -94,7 +94,7 @@ func (m *Model) nextRows(series mat.Matrix, drivers []mat.Matrix) (sequence, err
 			data[inputs[1+i]] = d
 		}
 	}
-	s, err := m.shifted(Example{Inputs: data})
+	s, err := m.shifted(Example{Inputs: data, Weights: weights})
 	return s.only(slices.Concat(inputs, m.graph.Readouts())), err
 }
 

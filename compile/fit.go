@@ -27,11 +27,17 @@ import (
 //
 // The result remembers where the series ended, so that it can forecast on.
 func (m *Model) Fit(ctx context.Context, series mat.Matrix, drivers ...mat.Matrix) (*Model, error) {
-	s, err := m.nextRows(series, drivers)
+	return m.FitWeighted(ctx, nil, series, drivers...)
+}
+
+// FitWeighted is [Model.Fit] with a weight for each row, as in an [Example]:
+// weight t is that of predicting row t+1, so the last has no effect.
+func (m *Model) FitWeighted(ctx context.Context, weights []float64, series mat.Matrix, drivers ...mat.Matrix) (*Model, error) {
+	seqs, err := m.examples([]Example{{}}, func(Example) (sequence, error) { return m.nextRows(series, drivers, weights) })
 	if err != nil {
 		return nil, err
 	}
-	return m.newTrainer([]sequence{s}, s.rows).fit(ctx)
+	return m.newTrainer(seqs, seqs[0].rows).fit(ctx)
 }
 
 // FitTargets returns a model fitted to examples of any lengths, each run from

@@ -60,8 +60,18 @@ func (s *sheet) table() (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	times, timeCols, err := s.findTime(used)
+	last, err := find(s.last, s.names, len(s.cols))
 	if err != nil {
+		return nil, err
+	}
+	times, timeCols, err := s.findTime(slices.Concat(used, last))
+	if err != nil {
+		return nil, err
+	}
+	if used == nil && len(last) > 0 {
+		used = s.numericColumns(slices.Concat(timeCols, last))
+	}
+	if used, err = endWith(used, last); err != nil {
 		return nil, err
 	}
 	t := &Table{}
@@ -73,7 +83,7 @@ func (s *sheet) table() (*Table, error) {
 		if err := s.layOut(t, times, s.describe(timeCols[0])); err != nil {
 			return nil, err
 		}
-		if slices.Contains(used, timeCols[0]) {
+		if slices.Contains(used, timeCols[0]) && !slices.Contains(last, timeCols[0]) {
 			t.Time = nil
 		}
 	}

@@ -72,12 +72,7 @@ func (t *Table) insertAbsent(times *timeline, column string) error {
 			times.from(regular, i-1, k)
 		}
 		values.SetRow(len(regular.Labels), t.Values.RawRowView(i))
-		regular.Labels = append(regular.Labels, times.Labels[i])
-		if times.Dates != nil {
-			regular.Dates = append(regular.Dates, times.Dates[i])
-		} else {
-			regular.Numbers = append(regular.Numbers, times.Numbers[i])
-		}
+		regular.add(&times.Times, i)
 	}
 	t.Values, t.Time = values, regular
 	return nil
@@ -155,6 +150,24 @@ func Stretches(m mat.Matrix, longestGap int) []Stretch {
 		}
 	}
 	return slices.Collect(runs(rows, func(i int) bool { return !lost[i] }))
+}
+
+// Weights returns 1 for each row of m that a fit can trust, and 0 for a row with
+// a NaN and for the first washout rows after a gap that splits the [Stretches].
+func Weights(m mat.Matrix, longestGap, washout int) []float64 {
+	rows, cols := safely.Dims(m)
+	weights, row := make([]float64, rows), make([]float64, cols)
+	for _, s := range Stretches(m, longestGap) {
+		if s.Start > 0 {
+			s.Start += max(washout, 0)
+		}
+		for i := s.Start; i < s.End; i++ {
+			if !slices.ContainsFunc(mat.Row(row, i, m), math.IsNaN) {
+				weights[i] = 1
+			}
+		}
+	}
+	return weights
 }
 
 func gaps(x []float64) iter.Seq[Stretch] {

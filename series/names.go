@@ -1,7 +1,9 @@
 package series
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,10 +27,26 @@ func (s *settings) choose(names []string, width int) ([]int, error) {
 // chooseOrAll is choose for a file without names, with all columns by default.
 func (s *settings) chooseOrAll(width int) ([]int, error) {
 	used, err := s.choose(nil, width)
+	if err != nil {
+		return nil, err
+	}
 	for j := 0; len(s.columns) == 0 && j < width; j++ {
 		used = append(used, j)
 	}
-	return used, err
+	last, err := find(s.last, nil, width)
+	if err != nil {
+		return nil, err
+	}
+	return endWith(used, last)
+}
+
+// endWith moves or adds columns to the end of those that are used.
+func endWith(used, last []int) ([]int, error) {
+	used = slices.DeleteFunc(used, func(j int) bool { return slices.Contains(last, j) })
+	if len(used) == 0 && len(last) > 0 {
+		return nil, errors.New("no column of numbers is left beside the known ones")
+	}
+	return append(used, last...), nil
 }
 
 // find returns the index of each wanted column.

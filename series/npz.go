@@ -56,6 +56,13 @@ func readNPZ(data []byte, s settings) (*Table, error) {
 
 // readColumns puts the chosen arrays side by side.
 func readColumns(files []*zip.File, names []string, chosen []int, s settings) (*Table, error) {
+	last, err := find(s.last, names, len(names))
+	if err == nil {
+		chosen, err = endWith(chosen, last)
+	}
+	if err != nil {
+		return nil, err
+	}
 	arrays, err := unpack(files, chosen)
 	if err != nil {
 		return nil, err
@@ -72,7 +79,10 @@ func readColumns(files []*zip.File, names []string, chosen []int, s settings) (*
 			byColumn = append(byColumn, mat.Col(nil, j, array)...)
 		}
 	}
-	s.columns = nil
+	if len(s.last) > 0 && len(byColumn) > len(used)*rows {
+		return nil, errors.New("with known columns, each array must be a single column")
+	}
+	s.columns, s.last = nil, nil
 	t, err := arrayTable(mat.NewDense(len(byColumn)/rows, rows, byColumn).T(), s)
 	if err == nil && len(byColumn) == len(used)*rows {
 		t.Names = used

@@ -12,6 +12,7 @@ type Option func(*settings)
 type settings struct {
 	columns    []string // chosen by the user
 	expected   []string // used if the file has names and the user chose none
+	last       []string // put after those
 	timeColumn string
 	noTime     bool
 	headerRow  int
@@ -40,6 +41,13 @@ func Columns(names ...string) Option {
 func ColumnsIfNamed(names ...string) Option {
 	names = slices.Clone(names)
 	return func(s *settings) { s.expected = names }
+}
+
+// LastColumns has [Read] put the named columns, in that order, after the others
+// that it reads (flag --known). At least one other must be left.
+func LastColumns(names ...string) Option {
+	names = slices.Clone(names)
+	return func(s *settings) { s.last = names }
 }
 
 // TimeColumn names the time column of a CSV file (flag --time). The empty name

@@ -52,3 +52,37 @@ func (t *Times) Continue(rows int) (*Times, error) {
 	}
 	return next, nil
 }
+
+// Slice returns the times of the rows [from, to), which share t's memory, or nil
+// if t is nil. They continue as t does.
+func (t *Times) Slice(from, to int) *Times {
+	if t == nil {
+		return nil
+	}
+	part := &Times{Name: t.Name, Labels: t.Labels[from:to:to]}
+	if t.Dates != nil {
+		part.Dates = t.Dates[from:to:to]
+	} else if t.Numbers != nil {
+		part.Numbers = t.Numbers[from:to:to]
+	}
+	if t.after != nil {
+		part.after = func(dst *Times, k int) {
+			if i := to - 1 + k; i < len(t.Labels) {
+				dst.add(t, i)
+			} else {
+				t.after(dst, i+1-len(t.Labels))
+			}
+		}
+	}
+	return part
+}
+
+// add appends row i of other times.
+func (t *Times) add(other *Times, i int) {
+	t.Labels = append(t.Labels, other.Labels[i])
+	if other.Dates != nil {
+		t.Dates = append(t.Dates, other.Dates[i])
+	} else {
+		t.Numbers = append(t.Numbers, other.Numbers[i])
+	}
+}

@@ -41,11 +41,7 @@ func (t *Table) WriteCSV(w io.Writer) error {
 	for i := range t.Values.RawMatrix().Rows {
 		record = record[:0]
 		if t.Time != nil {
-			label := t.Time.Labels[i]
-			if formula(label) && !isNumber(label) {
-				label = "'" + label
-			}
-			record = append(record, label)
+			record = append(record, TextCell(t.Time.Labels[i]))
 		}
 		for _, v := range t.Values.RawRowView(i) {
 			record = append(record, formatNumber(v))
@@ -56,6 +52,15 @@ func (t *Table) WriteCSV(w io.Writer) error {
 	}
 	out.Flush()
 	return out.Error()
+}
+
+// TextCell returns text for a cell of a CSV file, with a leading apostrophe if a
+// spreadsheet would take it for a formula.
+func TextCell(text string) string {
+	if formula(text) && !isNumber(text) {
+		return "'" + text
+	}
+	return text
 }
 
 // WriteNPY writes the values as a two-dimensional float64 array. The format has

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -60,7 +61,7 @@ func (d *dataset) fill(g *graph.Graph, role string, layouts ...layout) error {
 	from := 0
 	for _, name := range layouts[i] {
 		to := from + g.Width(name)
-		d.values[name] = d.Values.Slice(0, d.rows(), from, to)
+		d.values[name] = cmp.Or(d.filled, d.Values).Slice(0, d.rows(), from, to)
 		if d.Names != nil {
 			d.names[name] = d.Names[from:to]
 		}
@@ -105,22 +106,26 @@ func quoted(names []string) string {
 }
 
 // knownColumns returns the model's names for the first layout that it names in
-// full. It returns nil if they are blank or repeat, and so cannot find columns.
+// full, if they are findable.
 func knownColumns(model *compile.Model, layouts ...layout) []string {
 	for _, l := range layouts {
 		var names []string
 		for _, value := range l {
 			names = append(names, model.Columns(value)...)
 		}
-		if len(names) != l.width(model.Graph()) {
-			continue
+		if len(names) == l.width(model.Graph()) {
+			return findable(names)
 		}
-		if distinct := slices.Compact(slices.Sorted(slices.Values(names))); len(distinct) < len(names) || slices.Contains(names, "") {
-			return nil
-		}
-		return names
 	}
 	return nil
+}
+
+// findable returns names, or nil if they are blank or repeat, and so cannot find columns.
+func findable(names []string) []string {
+	if distinct := slices.Compact(slices.Sorted(slices.Values(names))); len(distinct) < len(names) || slices.Contains(names, "") {
+		return nil
+	}
+	return names
 }
 
 // folded returns names without their order, letter case and padding.

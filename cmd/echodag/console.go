@@ -63,6 +63,14 @@ func printableLines(text string) string {
 	return strings.Join(allPrintable(strings.Split(text, "\n")), "\n")
 }
 
+// short rounds a number for a message, to four digits or to a whole number.
+func short(x float64) string {
+	if x >= 1e3 && x < 1e9 {
+		return fmt.Sprintf("%.0f", x)
+	}
+	return fmt.Sprintf("%.4g", x)
+}
+
 // plural returns "1 row" or "2 rows".
 func plural(n int, noun string) string {
 	if n != 1 {

@@ -1,24 +1,20 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/series"
 )
 
-// dataFlags name DATA, and settle what data files leave open.
+// dataFlags name DATA, and say how to read it.
 type dataFlags struct {
 	Data input `arg:"" help:"CSV or NPY file with a row for each time, or - for standard input."`
-
-	Columns   []string           `group:"reading" placeholder:"NAME" help:"Use these columns of the data, in this order, not all numeric ones. Without a header they go by number, from 1."`
-	HeaderRow *uint16            `group:"reading" placeholder:"N" help:"The row of the data that names the columns, or 0 for none."`
-	Time      string             `group:"reading" xor:"time" placeholder:"NAME" help:"The time column of the data."`
-	NoTime    bool               `group:"reading" xor:"time" help:"Look for no time column, and keep the rows in the order of the file."`
-	Decimal   series.DecimalMark `group:"reading" placeholder:"MARK" help:"The decimal mark: point or comma."`
-	Dates     series.DateOrder   `group:"reading" placeholder:"ORDER" help:"How to read 01/02/03: day-first, month-first or year-first."`
+	readingFlags
 }
 
 // A dataset is the table of a file, which fill shares out among a graph's values.
@@ -26,6 +22,7 @@ type dataset struct {
 	*series.Table
 	file input
 
+	filled *mat.Dense // Values without NaN; see bridge
 	values compile.Data
 	names  map[string][]string // by value; empty if the file has none
 }
@@ -51,45 +48,61 @@ func (d *dataset) checkOrder(other *dataset) error {
 	return nil
 }
 
-// read reads any data file, with the flags that hold for all of them.
-func (f dataFlags) read(con *console, file input, opts ...series.Option) (*dataset, error) {
-	content, err := file.read(con)
+// bridge fills the gaps for a graph, which takes no NaN, and counts them.
+func (d *dataset) bridge(con *console, how series.Filling) (err error) {
+	if d.Missing.String() != "" {
+		con.noteMissing(d.file, d.Missing)
+		d.filled, err = series.Fill(d.Values, how)
+	}
+	return d.file.blame(err)
+}
+
+// slice returns a view of some rows, with their times and what they lack.
+func (d *dataset) slice(from, to int) *dataset {
+	t := &series.Table{Names: d.Names, Values: d.Values.Slice(from, to, 0, d.width()).(*mat.Dense), Time: d.Time.Slice(from, to), Reversed: d.Reversed}
+	for i := from; i < to; i++ {
+		if _, absent := slices.BinarySearch(d.Missing.Rows, i); absent {
+			t.Missing.Rows = append(t.Missing.Rows, i-from)
+			continue
+		}
+		for _, v := range d.Values.RawRowView(i) {
+			if math.IsNaN(v) {
+				t.Missing.Values++
+			}
+		}
+	}
+	return &dataset{Table: t, file: d.file}
+}
+
+func readTable(con *console, file input, words wording, opts []series.Option) (*dataset, error) {
+	table, err := decode(con, file, words, series.Read, opts)
 	if err != nil {
 		return nil, err
 	}
-	opts = append(opts, series.Decimal(f.Decimal), series.Dates(f.Dates))
-	if f.NoTime {
-		opts = append(opts, series.NoTime())
-	}
-	table, err := series.Read(bytes.NewReader(content), opts...)
-	if err != nil {
-		return nil, file.blame(err)
-	}
-	for _, note := range table.Notes {
-		con.say("%v: note: %s", file, note)
-	}
+	con.notes(file, words, table.Notes)
 	return &dataset{Table: table, file: file}, nil
 }
 
-// readData reads DATA. Known are the names of a model's columns, if it has any.
-func (f dataFlags) readData(con *console, known []string) (*dataset, error) {
-	opts := []series.Option{series.ColumnsIfNamed(known...), series.TimeColumn(f.Time)}
-	// A model's own columns, listed in another order, still go by name.
-	if !slices.Equal(folded(f.Columns), folded(known)) {
-		opts = append(opts, series.Columns(f.Columns...))
-	}
-	if f.HeaderRow != nil {
-		opts = append(opts, series.HeaderRow(int(*f.HeaderRow)))
-	}
-	return f.read(con, f.Data, opts...)
+// read reads a file that goes with DATA.
+func (f dataFlags) read(con *console, file input, opts ...series.Option) (*dataset, error) {
+	return readTable(con, file, besideData, append(f.common(), opts...))
 }
 
-// readInputs reads DATA into the inputs of a model.
-func (f dataFlags) readInputs(con *console, model *compile.Model) (*dataset, error) {
+// readData reads DATA. Expected are the names of a model's columns, if it has any.
+func (f dataFlags) readData(con *console, expected []string, opts ...series.Option) (*dataset, error) {
+	return readTable(con, f.Data, nil, append(f.options(expected), opts...))
+}
+
+// readInputs reads DATA into the inputs of a model. Any gaps that the options
+// let in are filled as given.
+func (f dataFlags) readInputs(con *console, model *compile.Model, how series.Filling, opts ...series.Option) (*dataset, error) {
 	g := model.Graph()
 	layouts := inputLayouts(g)
-	data, err := f.readData(con, knownColumns(model, layouts...))
+	data, err := f.readData(con, knownColumns(model, layouts...), opts...)
 	if err != nil {
+		return nil, err
+	}
+	if err := data.bridge(con, how); err != nil {
 		return nil, err
 	}
 	return data, data.fill(g, "inputs", layouts...)

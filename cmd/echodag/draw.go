@@ -24,13 +24,13 @@ func (c *drawCmd) Run(ctx context.Context, con *console) error {
 	if err := checkFiles(con, c.Output, c.File); err != nil {
 		return err
 	}
-	g, _, err := c.File.readEither(con)
+	s, err := c.File.readEither(con)
 	if err != nil {
 		return err
 	}
 	// A layout cannot be interrupted, so no temporary file may wait for it.
 	var picture bytes.Buffer
-	if err := draw(&picture, g); err != nil {
+	if err := draw(&picture, s.graph); err != nil {
 		return c.File.blame(err)
 	}
 	return c.Output.writeText(ctx, con, picture.String())

@@ -44,9 +44,9 @@ func TestDefaultNetwork(t *testing.T) {
 	inFolder(t, nil)
 	for rows, washout := range map[int]int{30: 7, 200: 50, 500: 100} {
 		writeFile(t, "data.csv", csvOf("a", 0, rows, sine))
-		succeed(t, "fit data.csv -o m --seed 4")
+		succeed(t, "fit data.csv --targets data.csv -o m --seed 4")
 		s := inspectJSON(t, "m")
-		if r := s.Reports["output"]; s.Graph.Washout != washout || s.Graph.Seed != 4 || r.Alpha != 1e-2 || r.Rows != rows-1-washout {
+		if r := s.Reports["output"]; s.Graph.Washout != washout || s.Graph.Seed != 4 || r.Alpha != 1e-2 || r.Rows != rows-washout {
 			t.Errorf("%d rows: got %+v", rows, s)
 		}
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"strconv"
 
 	"github.com/alecthomas/kong"
@@ -32,6 +33,18 @@ func (c *count) Decode(ctx *kong.DecodeContext) error {
 	return nil
 }
 
+// A level is a flag's probability.
+type level float64
+
+func (l *level) UnmarshalText(text []byte) error {
+	p, err := strconv.ParseFloat(string(text), 64)
+	if err != nil || !(p > 0 && p < 1) {
+		return fmt.Errorf("want a number between 0 and 1, such as 0.9, not %q", text)
+	}
+	*l = level(p)
+	return nil
+}
+
 type device string
 
 const cudaDevice device = "cuda"
@@ -44,7 +57,7 @@ type computeFlags struct {
 
 // compute calls work with the options for its model, while the device is open.
 func (f computeFlags) compute(con *console, work func([]compile.Option) error) (err error) {
-	opts := []compile.Option{compile.Progress(con.progress.report)}
+	opts := []compile.Option{compile.Progress(con.progress.report), compile.Logger(slog.New(warnings{con}))}
 	if f.Precision != nil {
 		opts = append(opts, compile.Precision(*f.Precision))
 	}

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/echodag/echodag/compile"
+	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/series"
 )
 
@@ -15,42 +17,70 @@ type forecastCmd struct {
 	Horizon count `required:"" placeholder:"H" help:"The number of rows to forecast."`
 	Model   input `xor:"source" placeholder:"FILE" help:"Fit nothing, and use this saved model with the data as its history."`
 	graphFlags
-	Future input `placeholder:"FILE" help:"The inputs that the forecast does not feed, from the row after the data on: H-1 rows or more."`
+	knownFlag
+	Future   input  `placeholder:"FILE" help:"The known columns for the H rows after the data; or, for a graph, H-1 rows of the inputs that it does not feed."`
+	Interval *level `placeholder:"P" help:"Add bounds that hold each value with the probability P, such as 0.9."`
+	plotFlag
 	tableFlag
 	computeFlags
 }
 
 func (*forecastCmd) Help() string {
-	return "Fits a network to the data, unless --model gives one, and feeds its predictions back to it. The first row of the result estimates the row after the last of the data."
+	return "Chooses and fits models by itself, unless --graph or --model gives one. The first row of the result estimates the row after the last of the data."
 }
 
 func (c *forecastCmd) Run(ctx context.Context, con *console) error {
-	if c.Future != "" && c.source() == "" {
-		return usagef("--future needs a --graph or --model with an input for it; the default network has none")
+	switch {
+	case c.Future != "" && c.source() == "" && c.Known == nil:
+		return usagef("--future needs --known to name its columns, or a --graph or --model with an input for it")
+	case c.Graph != "" && c.automaticFlag() != "":
+		return usagef("%s is for the automatic forecaster, so it cannot go with --graph", c.automaticFlag())
 	}
-	if err := c.check(con, c.Data, c.Model, c.Graph, c.Future); err != nil {
+	inputs := []input{c.Data, c.Model, c.Graph, c.Future}
+	if err := cmp.Or(c.check(con, inputs...), c.checkPlot(con, inputs...)); err != nil {
 		return err
 	}
 	return c.compute(con, func(opts []compile.Option) error {
-		if c.Model != "" {
-			return c.fromModel(ctx, con, opts)
+		if c.Graph != "" {
+			return c.fromFit(ctx, con, opts)
 		}
-		return c.fromFit(ctx, con, opts)
+		if c.Model == "" {
+			return c.forecastAutomatically(ctx, con, nil, opts)
+		}
+		switch s, err := c.Model.readSaved(con, opts); {
+		case err != nil:
+			return err
+		case s.forecaster != nil:
+			return c.forecastAutomatically(ctx, con, s.forecaster, opts)
+		case s.classifier != nil:
+			return s.refuse("it cannot continue a series: use classify --model")
+		case c.automaticFlag() != "":
+			return s.refuse(c.automaticFlag() + " needs an automatic forecaster, which fit writes without --graph")
+		default:
+			return c.fromModel(ctx, con, s.model)
+		}
 	})
+}
+
+// automaticFlag returns one that was given and that a single graph cannot serve.
+func (c *forecastCmd) automaticFlag() string {
+	switch {
+	case c.Known != nil:
+		return "--known"
+	case c.Interval != nil:
+		return "--interval"
+	}
+	return ""
 }
 
 func (c *forecastCmd) source() input { return cmp.Or(c.Model, c.Graph) }
 
-func (c *forecastCmd) fromModel(ctx context.Context, con *console, opts []compile.Option) error {
-	model, err := c.Model.readModel(con, opts)
+func (c *forecastCmd) fromModel(ctx context.Context, con *console, model *compile.Model) error {
+	data, err := c.readInputs(con, model, series.Linear, gaps...)
 	if err != nil {
 		return err
 	}
-	data, err := c.readInputs(con, model)
-	if err != nil {
-		return err
-	}
-	future, err := c.readFuture(con, model, data)
+	future, err := c.readDrivers(con, model, data)
 	if err != nil {
 		return err
 	}
@@ -62,15 +92,11 @@ func (c *forecastCmd) fromModel(ctx context.Context, con *console, opts []compil
 }
 
 func (c *forecastCmd) fromFit(ctx context.Context, con *console, opts []compile.Option) error {
-	data, err := c.readData(con, nil)
+	t, err := c.prepare(con, c.dataFlags, "", opts)
 	if err != nil {
 		return err
 	}
-	t, err := c.prepare(con, data, nil, opts)
-	if err != nil {
-		return err
-	}
-	future, err := c.readFuture(con, t.model, data)
+	future, err := c.readDrivers(con, t.model, t.data)
 	if err != nil {
 		return err
 	}
@@ -78,10 +104,10 @@ func (c *forecastCmd) fromFit(ctx context.Context, con *console, opts []compile.
 	if err != nil {
 		return err
 	}
-	return c.forecast(ctx, con, model, data, future)
+	return c.forecast(ctx, con, model, t.data, future)
 }
 
-func (c *forecastCmd) readFuture(con *console, model *compile.Model, data *dataset) (compile.Data, error) {
+func (c *forecastCmd) readDrivers(con *console, model *compile.Model, data *dataset) (compile.Data, error) {
 	g := model.Graph()
 	inputs, rows := layout(g.Drivers()), int(c.Horizon)-1
 	switch {
@@ -94,18 +120,11 @@ func (c *forecastCmd) readFuture(con *console, model *compile.Model, data *datas
 	case len(inputs) == 0:
 		return nil, c.source().blame(errors.New("the forecast feeds every input, so none is left for --future"))
 	}
-	future, err := c.read(con, c.Future, series.ColumnsIfNamed(knownColumns(model, inputs)...))
+	future, err := c.readFuture(con, data, knownColumns(model, inputs), rows)
 	if err != nil {
 		return nil, err
 	}
-	if future.rows() < rows {
-		return nil, c.Future.blame(fmt.Errorf("too few rows: it has %d, and a horizon of %d needs %d", future.rows(), c.Horizon, rows))
-	}
-	if next, err := data.Time.Continue(1); err == nil && future.Time != nil && future.Time.Labels[0] != next.Labels[0] {
-		return nil, c.Future.blame(fmt.Errorf("it starts at %s, but the row after the data is %s: start it there, or pass --no-time",
-			future.Time.Labels[0], next.Labels[0]))
-	}
-	if err := data.checkOrder(future); err != nil {
+	if err := future.bridge(con, series.Linear); err != nil {
 		return nil, err
 	}
 	err = future.fill(g, "drivers", inputs)
@@ -124,10 +143,15 @@ func (c *forecastCmd) forecast(ctx context.Context, con *console, model *compile
 	} else if failure != nil {
 		return failure
 	}
-	times, err := data.Time.Continue(rows)
-	if err != nil && data.Time != nil {
-		con.say("%v: note: the forecast has no time column: %v", c.Data, err)
+	g := model.Graph()
+	table := resultTable(g, batch[0], estimated(model, data, true), data.next(con, rows))
+	if err := errors.Join(failure, out.writeTable(ctx, con, table)); err != nil {
+		return err
 	}
-	table := resultTable(model.Graph(), batch[0], estimated(model, data, true), times)
-	return errors.Join(failure, out.writeTable(ctx, con, table))
+	first, width := g.Inputs()[0].Name, g.Width(g.Outputs()[0])
+	p := prediction{values: batch[0][g.Outputs()[0]], names: table.Names[:width], times: table.Time, pastTimes: data.Time}
+	if data.values[first] != nil && slices.ContainsFunc(g.Feedback(), func(e graph.Edge) bool { return e.From == g.Outputs()[0] && e.To == first }) {
+		p.past = data.Values.Slice(0, data.rows(), 0, width)
+	}
+	return c.draw(ctx, con, p)
 }

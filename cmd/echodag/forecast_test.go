@@ -17,10 +17,11 @@ func TestForecastStartsAtTheNextSample(t *testing.T) {
 }
 
 func TestSavedModelForecastsTheSame(t *testing.T) {
-	inFolder(t, map[string]string{"data.csv": csvOf("a", 0, 200, sine), "g.json": plainGraph})
+	bent := func(row int) float64 { return math.Abs(sine(row)-9) + 0.1*noise(1)(row) }
+	inFolder(t, map[string]string{"data.csv": csvOf("a", 0, 200, bent), "g.json": plainGraph})
 	seen := map[string]bool{}
 	for _, flags := range []string{"", "--seed 3", "--graph g.json", "--graph g.json --precision float32"} {
-		succeed(t, "fit data.csv -o m "+flags)
+		succeed(t, "fit data.csv --horizon 9 -o m "+flags)
 		direct := succeed(t, "forecast data.csv --horizon 9 "+flags)
 		if saved := succeed(t, "forecast data.csv --horizon 9 --model m"); saved != direct {
 			t.Errorf("%q: the saved model gives\n%s, want\n%s", flags, saved, direct)
@@ -100,7 +101,7 @@ func TestRowsThatMayNotLineUpAreRefused(t *testing.T) {
 		"undated.csv": csvOf("p,r", 1, 60, noise(1), noise(2)),
 	})
 	for line, want := range map[string]string{
-		"forecast dated.csv --horizon 3 --graph d.json --future late.csv":     "it starts at 1861, but the row after the data is 1860",
+		"forecast dated.csv --horizon 3 --graph d.json --future late.csv":     "it runs from 1861 to 1869, and lacks 1860, the row after the data",
 		"forecast newest.csv --horizon 3 --graph d.json --future undated.csv": "undated.csv has no times",
 		"fit newest.csv --targets undated.csv -o m":                           "undated.csv has no times",
 		"fit undated.csv --targets newest.csv -o m":                           "undated.csv has no times",

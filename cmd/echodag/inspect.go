@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -20,24 +19,34 @@ type inspectCmd struct {
 }
 
 func (c *inspectCmd) Run(ctx context.Context, con *console) error {
-	g, model, err := c.File.readEither(con)
+	s, err := c.File.readEither(con)
 	if err != nil {
 		return err
 	}
-	var text string
+	var d account = summarize(s.graph, s.model)
+	if s.forecaster != nil || s.classifier != nil {
+		d = overviewOf(s)
+	}
 	switch {
-	case c.Lowered:
-		text, err = lowered(g, model)
 	case c.JSON:
-		text, err = summarize(g, model).json()
-	default:
-		text = summarize(g, model).text()
+		return con.printJSON(ctx, d)
+	case c.Lowered:
+		text, err := d.lowered()
+		if err != nil {
+			return c.File.blame(err)
+		}
+		return con.print(ctx, text)
 	}
-	if err != nil {
-		return c.File.blame(err)
-	}
-	return output(stream).writeText(ctx, con, printableLines(text))
+	return con.print(ctx, d.text())
 }
+
+// An account is what inspect tells of a file. It also encodes as JSON.
+type account interface {
+	text() string
+	lowered() (string, error)
+}
+
+func (s summary) lowered() (string, error) { return lowered(s.Graph, s.model) }
 
 func lowered(g *graph.Graph, model *compile.Model) (text string, err error) {
 	if model == nil {
@@ -61,11 +70,13 @@ type summary struct {
 	Parameters map[string][]int       `json:"parameters"` // their shapes
 	Reports    map[string]node.Report `json:"reports"`
 	Graph      *graph.Graph           `json:"graph"`
+
+	model *compile.Model
 }
 
 // summarize draws no weights. The model is nil for a graph file.
 func summarize(g *graph.Graph, model *compile.Model) summary {
-	s := summary{Graph: g, Columns: map[string][]string{}, Parameters: map[string][]int{}, Reports: map[string]node.Report{}}
+	s := summary{Graph: g, model: model, Columns: map[string][]string{}, Parameters: map[string][]int{}, Reports: map[string]node.Report{}}
 	for _, n := range g.Nodes() {
 		for _, p := range n.Step.Params {
 			shape := []int{p.Rows}
@@ -88,9 +99,4 @@ func summarize(g *graph.Graph, model *compile.Model) summary {
 		}
 	}
 	return s
-}
-
-func (s summary) json() (string, error) {
-	text, err := json.MarshalIndent(s, "", "  ")
-	return string(text) + "\n", err
 }

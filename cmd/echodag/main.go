@@ -28,16 +28,18 @@ const (
 // Reading and drawing weights heed no context, so they are then abandoned.
 const grace = 500 * time.Millisecond
 
-const description = `Reservoir computing: fit a graph to a time series, and continue the series.
+const description = `Reservoir computing: forecast a time series, classify sequences, or fit a graph of your own.
 
 Data is CSV or NPY, with a row for each time; "-" is standard input. To try it:
 
     echodag generate lorenz --steps 5000 -o lorenz.csv
-    echodag forecast lorenz.csv --horizon 100`
+    echodag forecast lorenz.csv --horizon 100 --plot lorenz.svg`
 
 type commands struct {
 	Generate generateCmd `cmd:"" help:"Write a series from a dynamical system."`
 	Forecast forecastCmd `cmd:"" help:"Continue a series."`
+	Backtest backtestCmd `cmd:"" help:"Measure the automatic forecaster against the baselines."`
+	Classify classifyCmd `cmd:"" help:"Label sequences, after learning from labelled ones."`
 	Fit      fitCmd      `cmd:"" help:"Fit a model and save it."`
 	Train    trainCmd    `cmd:"" help:"Train a graph, or refine a model, by gradients."`
 	Run      runCmd      `cmd:"" help:"Pass data through a model or graph, one result row for each row."`

@@ -17,7 +17,7 @@ import (
 )
 
 func TestHelp(t *testing.T) {
-	for _, command := range []string{"", "generate", "forecast", "fit", "run", "draw", "inspect"} {
+	for _, command := range []string{"", "generate", "forecast", "backtest", "classify", "fit", "run", "draw", "inspect"} {
 		if o := try(t, command+" --help", ""); o.code != exitSuccess || o.stderr != "" || !strings.HasPrefix(o.stdout, "Usage: echodag "+command) {
 			t.Errorf("%s --help: got %+v", command, o)
 		}

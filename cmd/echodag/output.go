@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -26,6 +27,11 @@ func (out *output) UnmarshalText(text []byte) error {
 
 func (out output) extension() string { return strings.ToLower(filepath.Ext(string(out))) }
 
+// sameAs compares the paths of files that need not exist yet.
+func (out output) sameAs(other output) bool {
+	return filepath.Clean(string(out)) == filepath.Clean(string(other))
+}
+
 // checkFiles finds, before any work is done, the paths that cannot go together.
 func checkFiles(con *console, out output, inputs ...input) error {
 	if i := slices.Index(inputs, stream); i >= 0 && slices.Contains(inputs[i+1:], stream) {
@@ -44,11 +50,11 @@ func checkFiles(con *console, out output, inputs ...input) error {
 		return nil
 	}
 	if old.IsDir() {
-		return fmt.Errorf("%s: it is a folder, and -o takes a file", out)
+		return fmt.Errorf("%s: it is a folder, not a file", out)
 	}
 	for _, in := range inputs {
 		if info, err := in.stat(con); err == nil && info.Mode().IsRegular() && os.SameFile(info, old) {
-			return usagef("-o %s would overwrite an input, %v", out, in)
+			return usagef("writing %s would overwrite an input, %v", out, in)
 		}
 	}
 	return nil
@@ -69,6 +75,24 @@ func (out output) writeText(ctx context.Context, con *console, text string) erro
 		_, err := io.WriteString(w, text)
 		return err
 	})
+}
+
+// writeJSON writes a result, which only package json needs to know the type of.
+func (out output) writeJSON(ctx context.Context, con *console, result any) error {
+	text, err := json.MarshalIndent(result, "", "  ")
+	if err != nil {
+		return err
+	}
+	return out.writeText(ctx, con, printableLines(string(text)+"\n"))
+}
+
+func (con *console) printJSON(ctx context.Context, result any) error {
+	return output(stream).writeJSON(ctx, con, result)
+}
+
+// print writes text for people to standard output.
+func (con *console) print(ctx context.Context, text string) error {
+	return output(stream).writeText(ctx, con, printableLines(text))
 }
 
 // An interruptible is a writer that fails once its context ends.

@@ -1,14 +1,10 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/echodag/echodag/series/metric"
 )
 
 // realSeries returns the content of each CSV and NPY file in ECHODAG_DATA.
@@ -42,32 +38,17 @@ func TestRealSeriesForecast(t *testing.T) {
 	}
 }
 
-// One fit on the first months, and then forecasts from origins a horizon apart.
-func TestSunspotsBeatTheNaiveForecast(t *testing.T) {
-	const (
-		training, horizon, origins = 2340, 24, 20
-		naive                      = 37.8 // the error of repeating the last value
-		memory                     = 200  // rows, after which the network has forgotten the rest
-	)
-	content := realSeries(t)["monthly-sunspots.csv"]
-	truth, lines := parse(t, content).Values, strings.SplitAfter(content, "\n")
-	months := func(from, to int) string { return lines[0] + strings.Join(lines[1+from:1+to], "") }
-	inFolder(t, map[string]string{"training.csv": months(0, training)})
-	scores := make([]float64, 10)
-	for seed := range scores {
-		succeed(t, fmt.Sprintf("fit training.csv -o m --seed %d", seed))
-		for origin := training; origin < training+origins*horizon; origin += horizon {
-			writeFile(t, "history.csv", months(origin-memory, origin))
-			got := parse(t, succeed(t, fmt.Sprintf("forecast history.csv --model m --horizon %d", horizon)))
-			mae, err := metric.MAE(got.Values, truth.Slice(origin, origin+horizon, 0, 1))
-			if err != nil {
-				t.Fatal(err)
-			}
-			scores[seed] += mae / origins
+func TestRealSeriesBeatTheSeasonalNaiveForecast(t *testing.T) {
+	inFolder(t, realSeries(t))
+	for _, args := range []string{
+		"monthly-sunspots.csv --horizon 24 --folds 20",
+		"airline-passengers.csv --horizon 24 --folds 1",
+		"bike-hour-2011.csv --horizon 24 --folds 14 --columns cnt --known workingday,weathersit,temp,hum",
+	} {
+		e := backtestJSON(t, args)
+		t.Logf("%s: mean absolute error %.4g, seasonal naive %.4g", args, e.Forecaster.MAE, e.SeasonalNaive.MAE)
+		if !(e.Forecaster.MAE < e.SeasonalNaive.MAE) {
+			t.Errorf("%s: the forecaster is no better", args)
 		}
-	}
-	t.Logf("mean absolute error by seed: %.1f", scores)
-	if !(slices.Max(scores) < naive) {
-		t.Errorf("want every error below %v", naive)
 	}
 }

@@ -40,20 +40,23 @@ func resultTable(g *graph.Graph, results compile.Results, names map[string][]str
 	table := &series.Table{Values: mat.NewDense(rows, outputs.width(g), nil), Time: times}
 	for _, name := range outputs {
 		from, width := len(table.Names), g.Width(name)
-		for j := range width {
-			switch {
-			case names[name] != nil && names[name][j] != "":
-				table.Names = append(table.Names, names[name][j])
-			case width == 1:
-				table.Names = append(table.Names, name)
-			default:
-				table.Names = append(table.Names, fmt.Sprintf("%s_%d", name, j))
-			}
-		}
+		table.Names = append(table.Names, columnNames(name, names[name], width)...)
 		table.Values.Slice(0, rows, from, from+width).(*mat.Dense).Copy(results[name])
 	}
 	makeDistinct(table)
 	return table
+}
+
+// columnNames returns the names, which may be nil, with the node's for the blank ones.
+func columnNames(node string, names []string, width int) []string {
+	all := make([]string, width)
+	copy(all, names)
+	for j, name := range all {
+		if all[j] = cmp.Or(name, node); name == "" && width > 1 {
+			all[j] = fmt.Sprintf("%s_%d", node, j)
+		}
+	}
+	return all
 }
 
 // makeDistinct numbers the names that repeat one before them, the time's included.

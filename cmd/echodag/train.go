@@ -60,7 +60,7 @@ func (c *trainCmd) Run(ctx context.Context, con *console) error {
 		if err != nil {
 			return err
 		}
-		example := compile.Example{Inputs: t.data.values}
+		example := compile.Example{Inputs: t.data.values, Weights: t.weights()}
 		if t.targets != nil {
 			example.Targets = t.targets.values
 		}
@@ -105,7 +105,7 @@ func (c *trainCmd) load(con *console, opts []compile.Option) (*compile.Model, er
 // readAll reads the data and any targets, and gives the model their names.
 func (c *trainCmd) readAll(con *console, model *compile.Model) (t *training, err error) {
 	g, t := model.Graph(), &training{graph: cmp.Or(c.Model, c.Graph)}
-	if t.data, err = c.readInputs(con, model); err != nil {
+	if t.data, err = c.readInputs(con, model, series.Linear, gapsBeside(c.Targets)...); err != nil {
 		return nil, err
 	}
 	names := maps.Clone(t.data.names)
@@ -114,7 +114,7 @@ func (c *trainCmd) readAll(con *console, model *compile.Model) (t *training, err
 	}
 	if c.Targets != "" {
 		layouts := targetLayouts(g)
-		if t.targets, err = c.read(con, c.Targets, series.ColumnsIfNamed(knownColumns(model, layouts...)...)); err != nil {
+		if t.targets, err = c.readTargets(con, c.Targets, knownColumns(model, layouts...)); err != nil {
 			return nil, err
 		}
 		if err := cmp.Or(t.targets.fill(g, "readouts and outputs", layouts...), t.checkAligned()); err != nil {

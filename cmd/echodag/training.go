@@ -7,15 +7,18 @@ import (
 	"fmt"
 	"maps"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag"
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/readout"
+	"github.com/echodag/echodag/series"
 )
 
-// Settings of the default graph.
+// Settings of the default graph, for the commands that the automatic forecaster
+// cannot serve.
 const (
 	defaultAlpha   = readout.Alpha(1e-2) // with less, some seeds diverge on noisy data
 	defaultWashout = 100
@@ -24,8 +27,8 @@ const (
 
 // graphFlags choose the graph to fit.
 type graphFlags struct {
-	Graph input `xor:"source" placeholder:"FILE" help:"Fit this graph file, not the default network."`
-	Seed  int64 `xor:"source" placeholder:"N" help:"The seed of the default network. The default is 0."`
+	Graph input `xor:"source" placeholder:"FILE" help:"Fit this graph file."`
+	Seed  int64 `xor:"source" placeholder:"N" help:"The seed of the weights, if there is no graph file. The default is 0."`
 }
 
 // A training is a fit whose files are read and agree.
@@ -36,12 +39,24 @@ type training struct {
 	targets *dataset // nil to predict the next row
 }
 
-func (f graphFlags) prepare(con *console, data, targets *dataset, opts []compile.Option) (*training, error) {
-	g, err := f.choose(con, data, targets)
+// prepare reads the files of a fit. The targets may be empty.
+func (f graphFlags) prepare(con *console, files dataFlags, targets input, opts []compile.Option) (t *training, err error) {
+	t = &training{graph: f.Graph}
+	if t.data, err = files.readData(con, nil, gapsBeside(targets)...); err != nil {
+		return nil, err
+	}
+	if err := t.data.bridge(con, series.Linear); err != nil {
+		return nil, err
+	}
+	if targets != "" {
+		if t.targets, err = files.readTargets(con, targets, nil); err != nil {
+			return nil, err
+		}
+	}
+	g, err := f.choose(con, t.data, t.targets)
 	if err != nil {
 		return nil, err
 	}
-	t := &training{graph: f.Graph, data: data, targets: targets}
 	names, err := t.fill(g)
 	if err != nil {
 		return nil, err
@@ -51,6 +66,22 @@ func (f graphFlags) prepare(con *console, data, targets *dataset, opts []compile
 	}
 	t.model, err = t.model.WithColumns(names)
 	return t, err
+}
+
+// gapsBeside returns gaps, without new rows if targets go by their position.
+func gapsBeside(targets input) []series.Option {
+	if targets != "" {
+		return []series.Option{series.AllowMissing()}
+	}
+	return gaps
+}
+
+func (f dataFlags) readTargets(con *console, file input, expected []string) (*dataset, error) {
+	targets, err := f.read(con, file, series.ColumnsIfNamed(expected...), series.AllowMissing())
+	if err != nil {
+		return nil, err
+	}
+	return targets, targets.bridge(con, series.Linear)
 }
 
 func (f graphFlags) choose(con *console, data, targets *dataset) (*graph.Graph, error) {
@@ -108,15 +139,32 @@ func (t *training) checkAligned() error {
 	return errors.Join(t.data.checkOrder(t.targets), t.targets.checkOrder(t.data))
 }
 
+// weights leaves out the rows whose input or target was filled in, and a washout
+// after each long gap. It is nil if nothing is missing.
+func (t *training) weights() []float64 {
+	const longestGap = 24
+	if t.data.filled == nil && (t.targets == nil || t.targets.filled == nil) {
+		return nil
+	}
+	weights := series.Weights(t.data.Values, longestGap, t.model.Graph().Washout())
+	if t.targets != nil {
+		floats.Mul(weights, series.Weights(t.targets.Values, 0, 0))
+	} else {
+		own := t.data.Values.Slice(0, t.data.rows(), 0, min(t.data.width(), t.model.Graph().Inputs()[0].Width))
+		floats.Mul(weights[:len(weights)-1], series.Weights(own, 0, 0)[1:])
+	}
+	return weights
+}
+
 func (t *training) fit(ctx context.Context) (model *compile.Model, err error) {
 	if t.targets != nil {
-		model, err = t.model.FitTargets(ctx, compile.Example{Inputs: t.data.values, Targets: t.targets.values})
+		model, err = t.model.FitTargets(ctx, compile.Example{Inputs: t.data.values, Targets: t.targets.values, Weights: t.weights()})
 	} else {
 		var inputs []mat.Matrix
 		for _, in := range t.model.Graph().Inputs() {
 			inputs = append(inputs, t.data.values[in.Name])
 		}
-		model, err = t.model.Fit(ctx, inputs[0], inputs[1:]...)
+		model, err = t.model.FitWeighted(ctx, t.weights(), inputs[0], inputs[1:]...)
 	}
 	return model, t.data.blame(t.graph, err)
 }

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/echodag/echodag/auto"
+	"github.com/echodag/echodag/compile"
+)
+
+type backtestCmd struct {
+	dataFlags
+	Horizon count  `required:"" placeholder:"H" help:"The rows in each forecast."`
+	Folds   *count `placeholder:"K" help:"The number of forecasts. The default is 5, or as many as fit in a third of the rows."`
+	knownFlag
+	Seed int64 `placeholder:"N" help:"The seed of the forecaster. The default is 0."`
+	JSON bool  `help:"Print JSON, with the errors of each fold."`
+	plotFlag
+	computeFlags
+}
+
+func (*backtestCmd) Help() string {
+	return "Holds back the last K × H rows, and fits the automatic forecaster once, to the rows before them. " +
+		"It then forecasts each stretch of H rows from the rows before it."
+}
+
+func (c *backtestCmd) Run(ctx context.Context, con *console) error {
+	if err := c.checkPlot(con, c.Data); err != nil {
+		return err
+	}
+	return c.compute(con, func(opts []compile.Option) error {
+		h, err := c.readPast(con, c.Known)
+		if err != nil {
+			return err
+		}
+		folds := max(1, min(5, h.rows()/3/int(c.Horizon)))
+		if c.Folds != nil {
+			folds = int(*c.Folds)
+		}
+		values, _ := h.split(h.dataset)
+		e, err := auto.Backtest(ctx, values, int(c.Horizon), folds, h.options(con, c.Seed, opts)...)
+		if err != nil {
+			return c.Data.blame(err)
+		}
+		con.sayChoice(e.Report)
+		for _, fold := range e.Folds {
+			for _, drop := range fold.Dropped {
+				con.say("warning: in the forecast after row %d, %v", fold.Origin, drop)
+			}
+		}
+		if c.JSON {
+			err = con.printJSON(ctx, e)
+		} else {
+			err = con.print(ctx, c.text(e, folds))
+		}
+		if err != nil {
+			return err
+		}
+		past, held := h.slice(0, e.Report.Rows), h.slice(e.Report.Rows, h.rows())
+		p := prediction{values: e.Forecasts, names: h.resultNames(), times: held.Time, pastTimes: past.Time}
+		p.past, _ = h.split(past)
+		p.truth, _ = h.split(held)
+		return c.draw(ctx, con, p)
+	})
+}
+
+func (c *backtestCmd) text(e *auto.Evaluation, folds int) string {
+	row := func(method string, errs auto.Errors) []string {
+		mase := "-"
+		if errs.MASE != nil {
+			mase = short(*errs.MASE)
+		}
+		return []string{method, short(errs.MAE), short(errs.RMSE), mase}
+	}
+	seasonal := "seasonal naive (no season)"
+	if e.Report.Period > 1 {
+		seasonal = fmt.Sprintf("seasonal naive (period %d)", e.Report.Period)
+	}
+	return fmt.Sprintf("%s of %s, after a fit to the first %d\n", plural(folds, "forecast"), plural(int(c.Horizon), "row"), e.Report.Rows) +
+		tabulate([]string{"METHOD", "MAE", "RMSE", "MASE"}, [][]string{
+			row("forecaster", e.Forecaster),
+			row("naive", e.Naive),
+			row(seasonal, e.SeasonalNaive),
+		})
+}
