@@ -93,7 +93,7 @@ func census(sequences []mat.Matrix, labels []string, o *options) (r ClassifierRe
 		counts[label]++
 	}
 	switch {
-	case o.known != nil || o.hinted:
+	case o.known != nil || o.hinted || o.calendar != nil:
 		return r, nil, errors.New("a classifier takes neither known columns nor seasons")
 	case len(labels) != len(sequences):
 		return r, nil, fmt.Errorf("there are %s for %s", plural(len(labels), "label"), plural(len(sequences), "sequence"))

@@ -74,6 +74,7 @@ func (o *options) fit(ctx context.Context, data mat.Matrix, horizon int) (*Forec
 	if f.report.Seasons = usableSeasons(o.seasons, e.y.rows()); !o.hinted {
 		f.report.Seasons = findSeasons(standard)
 	}
+	f.report.Seasons = o.withCalendar(f.report.Seasons, e.y.rows())
 	s, err := newSearch(ctx, f.frame(e.y, e.known), horizon, o)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ type options struct {
 	known             mat.Matrix
 	seasons           []int
 	hinted            bool
+	calendar          []int
 	names, knownNames []string
 	seed              int64
 	progress          func(compile.Status)

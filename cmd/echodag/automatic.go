@@ -95,11 +95,7 @@ func (h *history) resultNames() []string {
 // options returns those of a fit to the history.
 func (h *history) options(con *console, seed int64, opts []compile.Option) []auto.Option {
 	_, known := h.split(h.dataset)
-	all := append(automatic(con, seed, opts), auto.Known(known), auto.Names(h.splitNames()))
-	if periods := h.Time.Periods(); len(periods) > 0 {
-		all = append(all, auto.Seasons(periods...))
-	}
-	return all
+	return append(automatic(con, seed, opts), auto.Known(known), auto.Names(h.splitNames()), auto.Calendar(h.Time.Periods()...))
 }
 
 // automatic returns the options that a forecaster and a classifier share.

@@ -56,7 +56,11 @@ func (c *backtestCmd) Run(ctx context.Context, con *console) error {
 		if err != nil {
 			return err
 		}
-		past, held := h.slice(0, e.Report.Rows), h.slice(e.Report.Rows, h.rows())
+		from, first := 0, e.Report.Rows
+		if h.Time != nil { // Without times, the chart numbers the rows that it is given.
+			from = max(0, first-max(150, (h.rows()-first)/2))
+		}
+		past, held := h.slice(from, first), h.slice(first, h.rows())
 		p := prediction{values: e.Forecasts, names: h.resultNames(), times: held.Time, pastTimes: past.Time}
 		p.past, _ = h.split(past)
 		p.truth, _ = h.split(held)

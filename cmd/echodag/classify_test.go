@@ -19,7 +19,7 @@ func ramps(header string, labels ...string) string {
 			if label != "=up" {
 				x = -x
 			}
-			cells := map[string]any{"who": 90 - i, "kind": label, "x": x, "z": noise(99)(t + i)}
+			cells := map[string]any{"who": 90 - i, "kind": label, "x": x, "z": noise(uint64(len(labels)))(t + 20*i)}
 			var line []string
 			for name := range strings.SplitSeq(header, ",") {
 				line = append(line, fmt.Sprint(cells[name]))
