@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/ints"
 	"github.com/echodag/echodag/internal/kernel"
 	"github.com/echodag/echodag/internal/kernel/team"
 	"github.com/echodag/echodag/internal/linalg"
@@ -113,7 +114,7 @@ func product[S kernel.Float](d *Device, design backend.Design, m *mat.Dense) (*m
 	right := d.wide.NewDense(k, n, mat.DenseCopyOf(m.T()).RawMatrix().Data)
 	y := kernel.NewBlock(x.Rows, k, make([]float64, x.Rows*k))
 	return mat.NewDense(y.Rows, k, y.Data), d.share(float64(x.Rows)*float64(n)*float64(k+2), func(t *team.Team) {
-		strips := (x.Rows + strip - 1) / strip
+		strips := ints.CeilDiv(x.Rows, strip)
 		scratch := kernel.Aligned[float64](min(t.Size(), strips) * strip * n)
 		t.Each(strips, func(part, i int) {
 			shifted := kernel.NewBlock(min(strip, x.Rows-i*strip), n, scratch[part*strip*n:])

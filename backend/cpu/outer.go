@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/ints"
 	"github.com/echodag/echodag/internal/kernel"
 	"github.com/echodag/echodag/internal/kernel/team"
 	"github.com/echodag/echodag/internal/linalg"
@@ -56,7 +57,7 @@ func sparseOuter[T kernel.Float](e linalg.Engine[T], sums []T, m *backend.Matrix
 		yt, xt := kernel.NewBlock(m.Rows, k, left), kernel.NewBlock(m.Cols, k, right)
 		e.Kernels.Transpose(yt, y.Sub(top, 0, k, m.Rows))
 		e.Kernels.Transpose(xt, x.Sub(top, 0, k, m.Cols))
-		e.Team.Each(pieces(m.Rows, kernel.Grain), func(_, task int) {
+		e.Team.Each(ints.CeilDiv(m.Rows, kernel.Grain), func(_, task int) {
 			for i := task * kernel.Grain; i < min(m.Rows, (task+1)*kernel.Grain); i++ {
 				for p := m.RowStart[i]; p < m.RowStart[i+1]; p++ {
 					sums[p] += e.Kernels.Dot(yt.Row(i), xt.Row(int(m.Columns[p])))

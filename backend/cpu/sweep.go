@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/ints"
 	"github.com/echodag/echodag/internal/kernel"
 )
 
@@ -53,7 +54,7 @@ func (e *executable[T]) perform(s sweep[T]) {
 	if e.divide(s.rows); e.block >= s.rows {
 		e.runBlock(0, 0)
 	} else {
-		e.team.Each(pieces(s.rows, e.block), e.blockTask)
+		e.team.Each(ints.CeilDiv(s.rows, e.block), e.blockTask)
 	}
 }
 
@@ -116,8 +117,8 @@ func (e *executable[T]) divide(rows int) {
 	// Blocks need no barrier, so they are preferred once they fill the registers.
 	e.block = rows
 	if lanes := e.kernels.Lanes(); rows > 1 && (!shared || rows >= e.threads*lanes) {
-		blocks := pieces(pieces(rows, e.maxBlock), e.threads) * e.threads
-		e.block = min(rows, pieces(pieces(rows, blocks), lanes)*lanes)
+		blocks := ints.CeilDiv(ints.CeilDiv(rows, e.maxBlock), e.threads) * e.threads
+		e.block = min(rows, ints.CeilDiv(ints.CeilDiv(rows, blocks), lanes)*lanes)
 	}
 	if e.block < rows {
 		clear(e.parts)
@@ -125,7 +126,7 @@ func (e *executable[T]) divide(rows int) {
 	for k, s := range e.stages {
 		e.strides[k] = s.width
 		if work := e.costs[k] * e.block; s.divisible && work > costOfPoll {
-			e.strides[k] = pieces(pieces(s.width, kernel.Grain), pieces(work, costOfPoll)) * kernel.Grain
+			e.strides[k] = ints.CeilDiv(ints.CeilDiv(s.width, kernel.Grain), ints.CeilDiv(work, costOfPoll)) * kernel.Grain
 		}
 	}
 }
@@ -141,7 +142,7 @@ func (s stage) grain() int {
 // grains returns the most parts that a level can be cut into.
 func (p *plan) grains(l level) (n int) {
 	for _, s := range p.stages[l.first:l.end] {
-		n += pieces(s.width, s.grain())
+		n += ints.CeilDiv(s.width, s.grain())
 	}
 	return n
 }
@@ -156,6 +157,3 @@ func (s stage) edge(share float64) int {
 	}
 	return below
 }
-
-// pieces returns the number of pieces of the given size that cover n.
-func pieces(n, size int) int { return (n + size - 1) / size }

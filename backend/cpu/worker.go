@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/ints"
 	"github.com/echodag/echodag/internal/kernel"
 )
 
@@ -26,7 +27,7 @@ func (w *worker[T]) reserve(p *plan, rows int) {
 	}
 	w.views, w.stores = make([]kernel.Block[T], len(p.places)), make([]kernel.Block[T], len(p.stores))
 	for i, s := range p.stores {
-		pitch := pieces(rows*s.width, line) * line
+		pitch := ints.CeilDiv(rows*s.width, line) * line
 		w.stores[i] = kernel.NewBlock(s.steps, pitch, kernel.Aligned[T](s.steps*pitch))
 	}
 	w.heads, w.rows = make([]int, p.rings, p.rings+line), rows // the spare room keeps other threads' data away

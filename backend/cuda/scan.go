@@ -5,6 +5,7 @@ import (
 
 	"github.com/echodag/echodag/backend/cuda/internal/kernel"
 	"github.com/echodag/echodag/backend/cuda/internal/plan"
+	"github.com/echodag/echodag/internal/ints"
 )
 
 // A piece is the steps and sequences of one launch of the persistent kernel.
@@ -16,7 +17,7 @@ type piece struct {
 // scan runs the steps in the persistent kernel.
 func (r *run) scan(ctx context.Context, s *plan.Scan) {
 	length := max(1, int(r.pieceCycles/s.Cycles))
-	rounds := kernel.CeilDiv(r.steps, length)
+	rounds := ints.CeilDiv(r.steps, length)
 
 	// One block may end a piece before another has begun it, so a piece must not
 	// write the states that it reads. They alternate with spares, and end in Next.

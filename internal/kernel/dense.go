@@ -1,5 +1,7 @@
 package kernel
 
+import "github.com/echodag/echodag/internal/ints"
+
 // Grain is the number of rows of a [Matrix] that are computed together. It is
 // a whole number of cache lines, so threads that share a product by grains do
 // not write to the same line of an aligned result.
@@ -42,7 +44,7 @@ func (s *Set[T]) NewDense(rows, cols int, values []float64) Matrix[T] {
 		return w
 	}
 	width := s.Panel()
-	w := &dense[T]{s, shape{rows, cols}, Aligned[T]((rows + width - 1) / width * width * cols)}
+	w := &dense[T]{s, shape{rows, cols}, Aligned[T](ints.CeilDiv(rows, width) * width * cols)}
 	strip := make([]T, min(width, rows)*cols)
 	for i := 0; i < rows; i += width {
 		src := NewBlock(min(width, rows-i), cols, strip)

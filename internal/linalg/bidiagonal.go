@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/echodag/echodag/internal/ints"
 	"github.com/echodag/echodag/internal/kernel"
 )
 
@@ -53,7 +54,7 @@ func (e Engine[T]) bidiagonalise(ctx context.Context, a, ct kernel.Block[T]) (b 
 		if j == m-1 {
 			break
 		}
-		tasks = min(shares, m-j-1, pieces((m-j-1)*(a.Cols-j), load))
+		tasks = min(shares, m-j-1, ints.CeilDiv((m-j-1)*(a.Cols-j), load))
 		e.Team.Each(tasks, pass)
 
 		left, first := u[j+1:], u[j+1]
@@ -96,7 +97,7 @@ func negligible[T kernel.Float]() float64 { return epsilon[T]() / 1024 }
 // bidiagonalise.
 func (e Engine[T]) rightVectors(ctx context.Context, vt panels[T], a kernel.Block[T], taus []T) error {
 	k, n, width := len(taus), a.Cols, vt.width
-	data, size := pieces(k, width)*width*n, reflectionsSize(n)
+	data, size := ints.CeilDiv(k, width)*width*n, reflectionsSize(n)
 	scratch, release := borrow[T](data + size + e.Team.Size()*workSize + width*n)
 	defer release()
 	work := func(part int) []T { return scratch[data+size+part*workSize:] }
@@ -119,11 +120,11 @@ func (e Engine[T]) rightVectors(ctx context.Context, vt panels[T], a kernel.Bloc
 			}
 			e.extend(&h, reversed, work(e.Team.Size()), work(0))
 		}
-		e.Team.Each(pieces(k-j, width), func(part, task int) {
+		e.Team.Each(ints.CeilDiv(k-j, width), func(part, task int) {
 			e.reflect(&h, kernel.Block[T]{}, p.piece(j+task*width, j, n-j), work(part))
 		})
 	}
-	e.Team.Each(pieces(n, width), func(_, task int) {
+	e.Team.Each(ints.CeilDiv(n, width), func(_, task int) {
 		j := task * width
 		to := kernel.NewBlock(k, width, vt.piece(j, 0, k))
 		clear(to.Data)

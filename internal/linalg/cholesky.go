@@ -3,6 +3,7 @@ package linalg
 import (
 	"math"
 
+	"github.com/echodag/echodag/internal/ints"
 	"github.com/echodag/echodag/internal/kernel"
 )
 
@@ -25,7 +26,7 @@ func (e Engine[T]) Cholesky(a kernel.Block[T]) (ok bool) {
 		}
 		// L₂₁ = A₂₁·L₁₁⁻ᵀ is solved as panels, which A₂₂ − L₂₁·L₂₁ᵀ needs too.
 		below := panels[T]{scratch, e.Kernels.Panel(), rest, k}
-		e.Team.Each(pieces(rest, below.width), func(_, task int) {
+		e.Team.Each(ints.CeilDiv(rest, below.width), func(_, task int) {
 			i := task * below.width
 			strip, panel := a.Sub(j+k+i, j, min(below.width, rest-i), k), below.piece(i, 0, k)
 			e.Kernels.PackTransposed(panel, strip)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/echodag/echodag/internal/ints"
 	"github.com/echodag/echodag/internal/kernel"
 )
 
@@ -35,7 +36,7 @@ func (r *rotor[T]) add(c, s float64) {
 const batch = 1 << 14
 
 func (e Engine[T]) flush(r *rotor[T]) {
-	e.Team.Each(pieces(r.x.vectors, r.x.width), func(_, task int) {
+	e.Team.Each(ints.CeilDiv(r.x.vectors, r.x.width), func(_, task int) {
 		panel := r.x.piece(task*r.x.width, 0, r.x.length)
 		for i, s := range r.sweeps {
 			end := len(r.turns)

@@ -1,6 +1,9 @@
 package linalg
 
-import "github.com/echodag/echodag/internal/kernel"
+import (
+	"github.com/echodag/echodag/internal/ints"
+	"github.com/echodag/echodag/internal/kernel"
+)
 
 // Gemm adds α·⟨a[i], b[j]⟩ to each c[i][j]. So Rows(A) and Columns(B) add α·A·B,
 // Columns(A) and Columns(B) add α·Aᵀ·B, and Rows(A) and Rows(B) add α·A·Bᵀ. The
@@ -10,15 +13,15 @@ func (e Engine[T]) Gemm(c kernel.Block[T], alpha T, a, b Factor[T]) {
 	require(c.Rows == m && c.Cols == n && b.length == length)
 
 	step := even(length, slab)
-	shared, own := pieces(min(m, most), side)*side*step, side*min(step, depth)
+	shared, own := ints.CeilDiv(min(m, most), side)*side*step, side*min(step, depth)
 	scratch, release := borrow[T](shared + e.Team.Size()*own)
 	defer release()
-	across := pieces(n, side)
+	across := ints.CeilDiv(n, side)
 	for top := 0; top < m; top += most {
 		for p := 0; p < length; p += step {
 			left := panels[T]{scratch, e.Kernels.Panel(), min(most, m-top), min(step, length-p)}
 			e.packAll(left, a, top, p)
-			e.Team.Each(pieces(left.vectors, tall)*across, func(part, task int) {
+			e.Team.Each(ints.CeilDiv(left.vectors, tall)*across, func(part, task int) {
 				i, j := task/across*tall, task%across*side
 				block := c.Sub(top+i, j, min(tall, left.vectors-i), min(side, n-j))
 				for q, k := 0, even(left.length, depth); q < left.length; q += k {
@@ -40,7 +43,7 @@ func (e Engine[T]) Gram(c kernel.Block[T], alpha T, a Factor[T]) {
 	n, length := a.vectors, a.length
 	require(c.Rows == n && c.Cols == n)
 	step := even(length, slab)
-	scratch, release := borrow[T](pieces(n, side) * side * step)
+	scratch, release := borrow[T](ints.CeilDiv(n, side) * side * step)
 	defer release()
 	for p := 0; p < length; p += step {
 		packed := panels[T]{scratch, e.Kernels.Panel(), n, min(step, length-p)}
@@ -75,7 +78,7 @@ func (e Engine[T]) pack(dst panels[T], f Factor[T], j, p int) {
 
 // packAll is pack on all threads.
 func (e Engine[T]) packAll(dst panels[T], f Factor[T], j, p int) {
-	e.Team.Each(pieces(dst.vectors, side), func(_, i int) { e.pack(dst.block(i*side), f, j+i*side, p) })
+	e.Team.Each(ints.CeilDiv(dst.vectors, side), func(_, i int) { e.pack(dst.block(i*side), f, j+i*side, p) })
 }
 
 // addStrip adds α·aᵀ·b to c, for one panel a and as many rows of b from the
@@ -89,7 +92,7 @@ func (e Engine[T]) addStrip(c kernel.Block[T], alpha T, a []T, b panels[T], p in
 
 // addTriangle is Gram of a packed factor.
 func (e Engine[T]) addTriangle(c kernel.Block[T], alpha T, a panels[T]) {
-	n := pieces(a.vectors, side)
+	n := ints.CeilDiv(a.vectors, side)
 	e.Team.Each(n*n, func(_, task int) {
 		top, j := task/n*side, task%n*side
 		if j > top {

@@ -8,6 +8,7 @@ package linalg
 import (
 	"sync"
 
+	"github.com/echodag/echodag/internal/ints"
 	"github.com/echodag/echodag/internal/kernel"
 	"github.com/echodag/echodag/internal/kernel/team"
 )
@@ -60,11 +61,8 @@ func epsilon[T kernel.Float]() float64 {
 	return 0x1p-23
 }
 
-// pieces returns the number of pieces of the given size that cover n.
-func pieces(n, size int) int { return (n + size - 1) / size }
-
 // even returns the size of equal pieces, at most limit, that cover n.
-func even(n, limit int) int { return pieces(n, pieces(n, limit)) }
+func even(n, limit int) int { return ints.CeilDiv(n, ints.CeilDiv(n, limit)) }
 
 func require(ok bool) {
 	if !ok {

@@ -3,6 +3,7 @@ package linalg
 import (
 	"context"
 
+	"github.com/echodag/echodag/internal/ints"
 	"github.com/echodag/echodag/internal/kernel"
 )
 
@@ -17,7 +18,7 @@ func (e Engine[T]) Fold(ctx context.Context, r, a kernel.Block[T]) error {
 		return nil
 	}
 	step := even(a.Rows, slab)
-	data, size := pieces(n, bundle)*bundle*step, reflectionsSize(step)
+	data, size := ints.CeilDiv(n, bundle)*bundle*step, reflectionsSize(step)
 	scratch, release := borrow[T](data + 2*size + e.Team.Size()*workSize)
 	defer release()
 	work := func(part int) []T { return scratch[data+2*size+part*workSize:] }
@@ -32,7 +33,7 @@ func (e Engine[T]) Fold(ctx context.Context, r, a kernel.Block[T]) error {
 			// The first task factors the next columns while the others
 			// still apply the reflections before.
 			h, next = next, newReflections(x.length, scratch[data+j/bundle%2*size:])
-			tasks := pieces(n-j, bundle)
+			tasks := ints.CeilDiv(n-j, bundle)
 			if j == 0 {
 				tasks = 1
 			}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/echodag/echodag/internal/ints"
 	"github.com/echodag/echodag/internal/kernel"
 )
 
@@ -24,7 +25,7 @@ var ErrNotFinite = errors.New("linalg: the matrix or its norm is not finite")
 func (e Engine[T]) SVD(ctx context.Context, a, c kernel.Block[T]) (sigma []T, vt kernel.Block[T], err error) {
 	m, n, k, width := a.Rows, a.Cols, min(a.Rows, a.Cols), e.Kernels.Panel()
 	require(c.Cols == 0 || c.Rows == m)
-	leftSize, rightSize := pieces(c.Cols, width)*width*m, pieces(n, width)*width*k
+	leftSize, rightSize := ints.CeilDiv(c.Cols, width)*width*m, ints.CeilDiv(n, width)*width*k
 	scratch, release := borrow[T](e.paddedSize(a) + leftSize + rightSize + c.Cols*m)
 	defer release()
 	a, exponent, err := e.normalise(a, scratch)
@@ -94,7 +95,7 @@ func (e Engine[T]) SingularValues(ctx context.Context, a kernel.Block[T]) ([]T, 
 
 // paddedSize is the scratch that normalise needs.
 func (e Engine[T]) paddedSize(a kernel.Block[T]) int {
-	return a.Rows * pieces(a.Cols, e.Kernels.Lanes()) * e.Kernels.Lanes()
+	return a.Rows * ints.CeilDiv(a.Cols, e.Kernels.Lanes()) * e.Kernels.Lanes()
 }
 
 // normalise returns a copy of a whose rows are padded with zeros to whole

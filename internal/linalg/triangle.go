@@ -1,6 +1,9 @@
 package linalg
 
-import "github.com/echodag/echodag/internal/kernel"
+import (
+	"github.com/echodag/echodag/internal/ints"
+	"github.com/echodag/echodag/internal/kernel"
+)
 
 // few is the number of right-hand sides that share a pass over a triangle.
 const few = 8
@@ -14,7 +17,7 @@ func (e Engine[T]) SolveUpper(r, b kernel.Block[T], transposed bool) {
 		e.substituteUpper(r, b, transposed)
 		return
 	}
-	k := pieces(n/2, bundle) * bundle
+	k := ints.CeilDiv(n/2, bundle) * bundle
 	r1, corner, r2 := r.Sub(0, 0, k, k), r.Sub(0, k, k, n-k), r.Sub(k, k, n-k, n-k)
 	b1, b2, coupling := b.Sub(0, 0, k, b.Cols), b.Sub(k, 0, n-k, b.Cols), Columns(corner)
 	if !transposed {
@@ -52,7 +55,7 @@ func (e Engine[T]) byColumns(b kernel.Block[T], update func(xs kernel.Block[T]))
 	n := b.Rows
 	scratch, release := borrow[T](e.Team.Size() * few * n)
 	defer release()
-	e.Team.Each(pieces(b.Cols, few), func(part, task int) {
+	e.Team.Each(ints.CeilDiv(b.Cols, few), func(part, task int) {
 		strip := b.Sub(0, task*few, n, min(few, b.Cols-task*few))
 		xs := kernel.NewBlock(strip.Cols, n, scratch[part*few*n:])
 		e.Kernels.Transpose(xs, strip)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/cuda/internal/driver"
+	"github.com/echodag/echodag/internal/ints"
 )
 
 // PTX is the compiled form of kernels.cu.
@@ -35,9 +36,6 @@ func Bytes[T any](s []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(s[0])))
 }
 
-// CeilDiv returns ⌈a/b⌉.
-func CeilDiv(a, b int) int { return (a + b - 1) / b }
-
 // launch passes args to the kernel of the given name and precision.
 func launch[Args any](name string, p backend.Precision, blocks, threads int, args Args) driver.Launch {
 	words := make([]uint64, argWords)
@@ -47,7 +45,7 @@ func launch[Args any](name string, p backend.Precision, blocks, threads int, arg
 
 // spread is launch for a kernel that needs n threads in blocks of any size.
 func spread[Args any](name string, p backend.Precision, n int, args Args) driver.Launch {
-	return launch(name, p, CeilDiv(n, blockThreads), blockThreads, args)
+	return launch(name, p, ints.CeilDiv(n, blockThreads), blockThreads, args)
 }
 
 // A Bool is a truth value in the arguments of a kernel: 0 or 1.

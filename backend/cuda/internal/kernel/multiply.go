@@ -3,6 +3,7 @@ package kernel
 import (
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/cuda/internal/driver"
+	"github.com/echodag/echodag/internal/ints"
 )
 
 const tile, tileThreads = 64, 128
@@ -51,12 +52,12 @@ func (m Multiply) Split(processors int) int {
 	const blocksEach, leastDepth = 8, 256
 	tiles := m.tiles()
 	if m.Lower != 0 {
-		tiles = CeilDiv(tiles, 2)
+		tiles = ints.CeilDiv(tiles, 2)
 	}
-	return max(1, min(CeilDiv(blocksEach*processors, tiles), m.Depth/leastDepth))
+	return max(1, min(ints.CeilDiv(blocksEach*processors, tiles), m.Depth/leastDepth))
 }
 
-func (m Multiply) tiles() int { return CeilDiv(m.M, tile) * CeilDiv(m.N, tile) }
+func (m Multiply) tiles() int { return ints.CeilDiv(m.M, tile) * ints.CeilDiv(m.N, tile) }
 
 // Launch returns the launch for operands and a sum of the given precisions, of
 // which none may be narrower than the one before.

@@ -3,6 +3,7 @@ package kernel
 import (
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/cuda/internal/driver"
+	"github.com/echodag/echodag/internal/ints"
 )
 
 // MaxFrame is the number of elements in the largest frame.
@@ -10,7 +11,7 @@ const MaxFrame = 1 << 16
 
 // MailboxWords returns the number of 8-byte words that carry n values, which
 // are read in pairs.
-func MailboxWords(p backend.Precision, n int) int { return 2 * CeilDiv(n*p.Size(), 8) }
+func MailboxWords(p backend.Precision, n int) int { return 2 * ints.CeilDiv(n*p.Size(), 8) }
 
 // Scan runs a table of instructions for some steps of some sequences. Shared
 // memory has the table, then a frame for each crew, then the resident weights.
@@ -26,7 +27,7 @@ type Scan struct {
 
 // Launch returns the launch with the given number of crews in a block.
 func (s Scan) Launch(p backend.Precision, crews, sharedBytes int) driver.Launch {
-	l := launch("scan", p, CeilDiv(int(s.Sequences), crews)*int(s.Team), crews*int(s.Crew), s)
+	l := launch("scan", p, ints.CeilDiv(int(s.Sequences), crews)*int(s.Team), crews*int(s.Crew), s)
 	l.SharedBytes, l.Cooperative = sharedBytes, s.Team > 1
 	return l
 }

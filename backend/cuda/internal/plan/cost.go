@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/echodag/echodag/backend/cuda/internal/kernel"
+import (
+	"github.com/echodag/echodag/backend/cuda/internal/kernel"
+	"github.com/echodag/echodag/internal/ints"
+)
 
 // The costs here are cycles of a Hopper processor, estimated from the machine
 // code. They rank the shapes of a scan and set the length of its pieces.
@@ -16,10 +19,10 @@ func (c cost) cycles() float64 {
 }
 
 // warps returns how many turns the warps of a block take for n threads' work in each crew.
-func (s Shape) warps(n int) float64 { return float64(s.Crews * kernel.CeilDiv(n, kernel.Warp)) }
+func (s Shape) warps(n int) float64 { return float64(s.Crews * ints.CeilDiv(n, kernel.Warp)) }
 
 // turns returns how many turns one warp takes for it.
-func (s Shape) turns(n int) float64 { return float64(kernel.CeilDiv(n, s.Crew)) }
+func (s Shape) turns(n int) float64 { return float64(ints.CeilDiv(n, s.Crew)) }
 
 // words returns the size of a value in units of 4 bytes.
 func (j Job) words() float64 { return float64(j.Precision.Size() / 4) }
@@ -35,7 +38,7 @@ func (j Job) cycles(s Shape, op *Op) float64 {
 		return decode
 	case kernel.Receive:
 		pairs := kernel.MailboxWords(j.Precision, n) / 2
-		poll := cost{600 * s.turns(kernel.CeilDiv(pairs, kernel.InFlight)), 16 * s.warps(pairs)}
+		poll := cost{600 * s.turns(ints.CeilDiv(pairs, kernel.InFlight)), 16 * s.warps(pairs)}
 		return decode + 700 + 2*float64(s.Team) + poll.cycles()
 	default:
 		return decode + cost{200 * s.turns(n), 16 * s.warps(n)}.cycles()
@@ -59,7 +62,7 @@ func (j Job) productCycles(s Shape, terms []term, log int) float64 {
 		if p.Flags&kernel.Resident == 0 {
 			round = cost{round.latency + 400, 3 * round.occupancy}
 		}
-		rounds := float64(kernel.CeilDiv(kernel.CeilDiv(p.entries, p.rows), kernel.InFlight<<log))
+		rounds := float64(ints.CeilDiv(ints.CeilDiv(p.entries, p.rows), kernel.InFlight<<log))
 		turn.latency += 100 + rounds*round.latency
 		turn.occupancy += 8 + rounds*max(18, round.occupancy)
 	}

@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/echodag/echodag/backend/cuda/internal/kernel"
+	"github.com/echodag/echodag/internal/ints"
 )
 
 // narrow is the width below which no value is worth an exchange.
@@ -217,7 +217,7 @@ func (f *frame) extent(v int) int {
 	if f.places[v].whole {
 		return f.Nodes[v].Width
 	}
-	return kernel.CeilDiv(f.Nodes[v].Width, f.team)
+	return ints.CeilDiv(f.Nodes[v].Width, f.team)
 }
 
 // reserve returns the offset of n new elements.

@@ -7,6 +7,7 @@ import (
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/cuda/internal/driver"
 	"github.com/echodag/echodag/backend/cuda/internal/kernel"
+	"github.com/echodag/echodag/internal/ints"
 )
 
 // A Job is a step with all else that decides how it is best run.
@@ -62,7 +63,7 @@ func (j Job) scan(t *table, shape Shape) *Scan {
 	s := &Scan{
 		Shape: shape, Ops: slices.Concat(t.setup, t.body), Setup: len(t.setup),
 		FrameSize: t.size, MailboxWords: t.mailboxWords, SharedBytes: bytes,
-		Teams: kernel.CeilDiv(j.Batch, shape.Crews),
+		Teams: ints.CeilDiv(j.Batch, shape.Crews),
 	}
 	if shape.Team > 1 {
 		// Blocks that wait for each other must run at once, each on a processor.
@@ -85,7 +86,7 @@ func (j Job) scan(t *table, shape Shape) *Scan {
 		}
 		s.Cycles += j.cycles(shape, &s.Ops[i])
 	}
-	rounds := kernel.CeilDiv(kernel.CeilDiv(j.Batch, shape.Crews), j.GPU.Processors/shape.Team)
+	rounds := ints.CeilDiv(ints.CeilDiv(j.Batch, shape.Crews), j.GPU.Processors/shape.Team)
 	s.Cycles = (s.Cycles + loopCycles) * float64(rounds)
 	return s
 }
@@ -95,7 +96,7 @@ func (s Shape) share(op *Op) int {
 	if op.Flags&kernel.Split == 0 {
 		return int(op.Width)
 	}
-	return kernel.CeilDiv(int(op.Width), s.Team)
+	return ints.CeilDiv(int(op.Width), s.Team)
 }
 
 // A term is a W·x in the table, with the most rows and entries of W that a block has.
@@ -138,7 +139,7 @@ func (j Job) chooseLanes(shape Shape, terms []term) (best float64) {
 // settle moves the weights of p to shared memory if there is room.
 func (j Job) settle(s *Scan, p term) {
 	size := j.Precision.Size()
-	values := kernel.CeilDiv(s.SharedBytes, size) * size
+	values := ints.CeilDiv(s.SharedBytes, size) * size
 	starts := values + p.entries*size
 	columns, end := starts, starts
 	if p.sparse {
