@@ -115,6 +115,42 @@ func (c *Case) Reservoir(units int, density float64, closed bool) *Case {
 	return c
 }
 
+// Recurrence returns h ← f(u + g ⊙ W·h), with h of lag steps before. The inputs
+// are u and the gate g, which is all ones. W has the given radius, roughly, or
+// if f is nil it is that multiple of a rotation of the units.
+func Recurrence(steps, batch, units, lag int, radius float64, f *backend.Func) *Case {
+	rng := rand.New(rand.NewPCG(1, 2))
+	draw := func(n int, scale float64) []float64 {
+		x := make([]float64, n)
+		for i := range x {
+			x[i] = scale * rng.NormFloat64()
+		}
+		return x
+	}
+	c := NewCase(0, steps, batch)
+	c.Inputs = [][]float64{draw(steps*batch*units, 0.1), slices.Repeat([]float64{1}, steps*batch*units)}
+	c.State = [][]float64{draw(lag*batch*units, 0.1)}
+	w := &backend.Matrix{Rows: units, Cols: units, Values: draw(units*units, radius/math.Sqrt(float64(units)))}
+	c.Weights = []*backend.Matrix{w}
+	op := func(op backend.Op, args ...backend.Value) backend.Value {
+		op.Width, op.Args = units, args
+		return c.Program.Append(op)
+	}
+	past := op(backend.Op{Code: backend.Delay, Lag: lag})
+	gated := op(backend.Op{Code: backend.Mul}, op(backend.Op{Code: backend.Input, Index: 1}), op(backend.Op{Code: backend.Product}, past))
+	h := op(backend.Op{Code: backend.Add}, op(backend.Op{Code: backend.Input}), gated)
+	if f != nil {
+		h = op(backend.Op{Code: backend.Apply, Func: *f}, h)
+	} else {
+		clear(w.Values)
+		for i := range units {
+			w.Values[i*units+(i+1)%units] = radius
+		}
+	}
+	c.Program.Ops[past].Args, c.Program.Outputs = []backend.Value{h}, []backend.Value{h}
+	return c
+}
+
 // RandomCase draws a small differentiable program from all the primitives. A
 // third of the seeds give one without memory.
 func RandomCase(seed uint64) *Case {

@@ -1,19 +1,14 @@
 package cpu
 
 import (
-	"cmp"
-	"math"
 	"slices"
 
 	"github.com/echodag/echodag/backend"
-	"github.com/echodag/echodag/internal/kernel"
+	"github.com/echodag/echodag/backend/internal/lanes"
 )
 
-// A reservoir forgets its start. So a long sequence is cut into lanes, which
-// start from zero a little early and step side by side: matrix × vector becomes
-// matrix × matrix, and threads need no barrier. Nothing is taken on trust. A
-// probe finds how early is enough, and each lane's start is compared with the
-// end of the lane before and rerun from there until the two agree.
+// Package lanes explains how a scan runs in parallel over time. Here it turns
+// matrix × vector into matrix × matrix, and threads need no barrier.
 
 const (
 	maxLaneBatch = 3 // a larger batch fills the registers as it is
@@ -25,11 +20,6 @@ const (
 	// There are as many lanes as keep their warm-ups to 1/warmUpShare of the
 	// steps, within these bounds.
 	warmUpShare, minLanes, maxLanes = 5, 8, 64
-
-	// Two runs that have met still round differently, for ever. They agree if
-	// no value differs by more than so many roundings of the largest value
-	// of its delay, nor by smallUnits times as many of its own peak.
-	roundings, smallUnits = 32, 32
 )
 
 // driven reports whether a program has an input to follow, and a product on a
@@ -54,13 +44,6 @@ func (p *plan) probeStride() int {
 	return stride
 }
 
-func tolerance[T kernel.Float]() float64 {
-	if precisionOf[T]() == backend.Float32 {
-		return roundings * 0x1p-23
-	}
-	return roundings * 0x1p-52
-}
-
 // newState returns the zero state of so many rows.
 func (e *executable[T]) newState(rows int) state[T] {
 	s := state[T]{rows: rows}
@@ -79,21 +62,11 @@ func (e *executable[T]) assign(dst, src state[T]) {
 	}
 }
 
-// distance compares the first rows of two states, relative to the size of
-// truth, and adds truth to the peaks. It is NaN if a value is not finite.
+// distance is [lanes.Distance] for the first rows of two states.
 func (e *executable[T]) distance(truth, guess, peaks state[T]) (worst float64) {
 	for d, v := range e.delays {
 		for i := range e.places[v].lag {
-			x, z, peak := e.recall(truth, d, i, 1), e.recall(guess, d, i, 1), e.recall(peaks, d, i, 1)
-			var largest T
-			for j, v := range x {
-				largest, peak[j] = max(largest, v, -v), max(peak[j], v, -v)
-			}
-			for j, v := range x {
-				if gap := math.Abs(float64(v - z[j])); gap != 0 {
-					worst = max(worst, gap/float64(min(largest, smallUnits*peak[j])))
-				}
-			}
+			worst = max(worst, lanes.Distance(e.recall(truth, d, i, 1), e.recall(guess, d, i, 1), e.recall(peaks, d, i, 1)))
 		}
 	}
 	return worst
@@ -111,7 +84,7 @@ func (e *executable[T]) runInLanes() {
 	count := min(max(left/warmUpShare/warmUp/minLanes, 1)*minLanes, maxLanes)
 	odd := (left - warmUp) % count
 	e.perform(e.wholeBatch(done, odd, e.after, e.after))
-	c := lanes{count: count, start: done + odd, length: (left - warmUp) / count, marks: []int{0, warmUp}}
+	c := cut{count: count, start: done + odd, length: (left - warmUp) / count, marks: []int{0, warmUp}}
 	for gap := e.probeStride(); gap < c.length; gap *= 2 {
 		c.marks = append(c.marks, warmUp+gap)
 	}
@@ -121,44 +94,39 @@ func (e *executable[T]) runInLanes() {
 	}
 }
 
-// probe starts the run, and a little later a twin from the opposite state. If
-// their distance soon falls half way to the tolerance, in digits, it returns a
-// warm-up that should cover the whole way. Otherwise that is zero.
+// probe starts the run, and a little later a twin. It returns the warm-up that
+// their distance calls for, or zero if that does not fall soon.
 func (e *executable[T]) probe(peaks state[T]) (done, warmUp int) {
-	const margin = 1.2 // the last digits come slower than the first
 	stride, twin := e.probeStride(), e.newState(e.batch)
 	e.perform(e.wholeBatch(0, stride, e.before, e.after))
-	// From zero, the twin would too often share the run's attractor by chance.
 	for d, values := range twin.data {
-		for j := range values {
-			values[j] = cmp.Or(-e.after.data[d][j], 1)
-		}
+		lanes.Oppose(values, e.after.data[d])
 	}
 	for done = stride; done <= e.steps/probeShare && e.ctx.Err() == nil; {
 		e.perform(e.wholeBatch(done, stride, twin, twin)) // first, so that its outputs are overwritten
 		e.perform(e.wholeBatch(done, stride, e.after, e.after))
 		done += stride
-		gap := tolerance[T]()
+		gap := 0.0
 		for b := range e.batch {
 			gap = max(gap, e.distance(e.after.row(b), twin.row(b), peaks.row(b)))
 		}
-		if way := math.Log(gap) / math.Log(tolerance[T]()); way >= 0.5 {
-			return done, int(margin * float64(done-stride) / way)
+		if warmUp = lanes.WarmUp(precisionOf[T](), gap, done-stride); warmUp > 0 {
+			return done, warmUp
 		}
 	}
 	return done, 0
 }
 
-// Lanes cut the steps from start on. Lane k begins k·length steps later, and
-// its state is kept at each of the marks, counted from there. Its warm-up ends
-// at marks[1], where the lane before it ends.
-type lanes struct {
+// A cut makes lanes of the steps from start on. Lane k begins k·length steps
+// later, and its state is kept at each of the marks, counted from there. Its
+// warm-up ends at marks[1], where the lane before it ends.
+type cut struct {
 	count, start, length int
 	marks                []int
 }
 
 // scanLanes takes sequence b to its end.
-func (e *executable[T]) scanLanes(c lanes, b int, peaks state[T]) {
+func (e *executable[T]) scanLanes(c cut, b int, peaks state[T]) {
 	// Rows must ascend in memory.
 	rowOf := func(lane int) int {
 		if e.prog.Reverse {
@@ -182,7 +150,7 @@ func (e *executable[T]) scanLanes(c lanes, b int, peaks state[T]) {
 	e.assign(truth, kept[last].row(rowOf(0)))
 	for lane := 1; lane < c.count; lane++ {
 		for m := 1; m < last; m++ {
-			if e.distance(truth, kept[m].row(rowOf(lane)), peaks) <= tolerance[T]() {
+			if e.distance(truth, kept[m].row(rowOf(lane)), peaks) <= lanes.Tolerance(precisionOf[T]()) {
 				e.assign(truth, kept[last].row(rowOf(lane)))
 				break
 			}

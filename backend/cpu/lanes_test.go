@@ -5,51 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"runtime"
 	"slices"
 	"testing"
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/backendtest"
+	"github.com/echodag/echodag/backend/internal/lanes"
 	"github.com/echodag/echodag/internal/kernel"
 )
-
-// recurrence returns h ← f(u + g ⊙ W·h), with h of lag steps before. The inputs
-// are u and the gate g, which is all ones. W has the given radius, roughly, or
-// if f is nil it is that multiple of a rotation of the units.
-func recurrence(steps, batch, units, lag int, radius float64, f *backend.Func) *backendtest.Case {
-	rng := rand.New(rand.NewPCG(1, 2))
-	draw := func(n int, scale float64) []float64 {
-		x := make([]float64, n)
-		for i := range x {
-			x[i] = scale * rng.NormFloat64()
-		}
-		return x
-	}
-	c := backendtest.NewCase(0, steps, batch)
-	c.Inputs = [][]float64{draw(steps*batch*units, 0.1), slices.Repeat([]float64{1}, steps*batch*units)}
-	c.State = [][]float64{draw(lag*batch*units, 0.1)}
-	w := &backend.Matrix{Rows: units, Cols: units, Values: draw(units*units, radius/math.Sqrt(float64(units)))}
-	c.Weights = []*backend.Matrix{w}
-	op := func(op backend.Op, args ...backend.Value) backend.Value {
-		op.Width, op.Args = units, args
-		return c.Program.Append(op)
-	}
-	past := op(backend.Op{Code: backend.Delay, Lag: lag})
-	gated := op(backend.Op{Code: backend.Mul}, op(backend.Op{Code: backend.Input, Index: 1}), op(backend.Op{Code: backend.Product}, past))
-	h := op(backend.Op{Code: backend.Add}, op(backend.Op{Code: backend.Input}), gated)
-	if f != nil {
-		h = op(backend.Op{Code: backend.Apply, Func: *f}, h)
-	} else {
-		clear(w.Values)
-		for i := range units {
-			w.Values[i*units+(i+1)%units] = radius
-		}
-	}
-	c.Program.Ops[past].Args, c.Program.Outputs = []backend.Value{h}, []backend.Value{h}
-	return c
-}
 
 var tanh = new(backend.Tanh)
 
@@ -92,7 +56,7 @@ func TestLanes(t *testing.T) {
 		}
 		return c
 	}
-	silent, latches := edit(recurrence(1000, 1, units, 1, 1, nil), 0, 0, 100, 0), recurrence(1000, 1, units, 1, 0, tanh)
+	silent, latches := edit(backendtest.Recurrence(1000, 1, units, 1, 1, nil), 0, 0, 100, 0), backendtest.Recurrence(1000, 1, units, 1, 0, tanh)
 	for i := range units {
 		silent.State[0][i], latches.State[0][i], latches.Weights[0].Values[i*units+i] = 0, 0, 2
 	}
@@ -102,16 +66,16 @@ func TestLanes(t *testing.T) {
 		alone [2]float64 // the bounds of the work outside lanes
 		lanes bool
 	}{
-		{"fast", recurrence(2001, 1, units, 1, 0.4, tanh), [2]float64{0, 0.1}, true},
-		{"slow", recurrence(3000, 1, units, 1, 0.85, nil), [2]float64{0, 0.1}, true},
-		{"a batch with a long delay", recurrence(1503, 3, units, 3, 0.2, tanh), [2]float64{0, 0.15}, true},
-		{"too slow", recurrence(1000, 1, units, 1, 0.99, nil), [2]float64{1, 1.05}, false},
-		{"never", recurrence(1000, 2, units, 1, 1, nil), [2]float64{1, 1.05}, false},
+		{"fast", backendtest.Recurrence(2001, 1, units, 1, 0.4, tanh), [2]float64{0, 0.1}, true},
+		{"slow", backendtest.Recurrence(3000, 1, units, 1, 0.85, nil), [2]float64{0, 0.1}, true},
+		{"a batch with a long delay", backendtest.Recurrence(1503, 3, units, 3, 0.2, tanh), [2]float64{0, 0.15}, true},
+		{"too slow", backendtest.Recurrence(1000, 1, units, 1, 0.99, nil), [2]float64{1, 1.05}, false},
+		{"never", backendtest.Recurrence(1000, 2, units, 1, 1, nil), [2]float64{1, 1.05}, false},
 		{"never, after a silence", silent, [2]float64{1, 1.05}, false},
 		{"latches", edit(latches, 0, 0, 100, 0.1), [2]float64{1, 1.05}, false},
-		{"a spell of memory", edit(recurrence(2000, 1, units, 1, 0.5, nil), 1, 700, 1300, 2), [2]float64{0.15, 0.5}, true},
-		{"NaN", edit(recurrence(2000, 1, units, 1, 0.4, tanh), 0, 1000, 1001, math.NaN()), [2]float64{0.3, 0.6}, true},
-		{"infinity", edit(recurrence(2000, 1, units, 1, 0.5, nil), 0, 1000, 1001, math.Inf(1)), [2]float64{0.3, 0.6}, true},
+		{"a spell of memory", edit(backendtest.Recurrence(2000, 1, units, 1, 0.5, nil), 1, 700, 1300, 2), [2]float64{0.15, 0.5}, true},
+		{"NaN", edit(backendtest.Recurrence(2000, 1, units, 1, 0.4, tanh), 0, 1000, 1001, math.NaN()), [2]float64{0.3, 0.6}, true},
+		{"infinity", edit(backendtest.Recurrence(2000, 1, units, 1, 0.5, nil), 0, 1000, 1001, math.Inf(1)), [2]float64{0.3, 0.6}, true},
 	} {
 		for _, reverse := range []bool{false, true} {
 			t.Run(fmt.Sprint(c.name, "/reverse=", reverse), func(t *testing.T) {
@@ -122,9 +86,9 @@ func TestLanes(t *testing.T) {
 				if testing.Short() && reverse {
 					return
 				}
-				for p, tol := range map[backend.Precision]float64{backend.Float64: tolerance[float64](), backend.Float32: tolerance[float32]()} {
+				for _, p := range []backend.Precision{backend.Float64, backend.Float32} {
 					got := c.Run(t, New(Threads(1)), p)
-					got.Compare(t, c.Run(t, inOrder{New()}, p), tol)
+					got.Compare(t, c.Run(t, inOrder{New()}, p), lanes.Tolerance(p))
 					c.Run(t, New(Threads(3)), p).Compare(t, got, 0)
 				}
 			})
@@ -134,7 +98,7 @@ func TestLanes(t *testing.T) {
 
 // Beside a large unit that forgets, a tiny one that does not is still right.
 func TestLanesMindSmallUnits(t *testing.T) {
-	c := recurrence(1000, 1, 2, 1, 0, nil)
+	c := backendtest.Recurrence(1000, 1, 2, 1, 0, nil)
 	c.Weights[0].Values, c.State[0] = []float64{0.1, 0, 0, 1}, []float64{0, 0}
 	for step := range c.Steps {
 		c.Inputs[0][2*step+1] = 0x1p-80
@@ -184,7 +148,7 @@ func TestOnlyDrivenCyclesOfProductsTryLanes(t *testing.T) {
 // What follows a step does not change its bits, nor does what ran before.
 func TestLanesAreCausal(t *testing.T) {
 	const steps, units, kept = 1500, 12, 800 * 12
-	c := recurrence(steps, 1, units, 1, 0.5, tanh)
+	c := backendtest.Recurrence(steps, 1, units, 1, 0.5, tanh)
 	exe, call := load(New(), backend.Float64, c)
 	must(0, exe.Run(t.Context(), call))
 	want := download(call.Outputs[0])
@@ -203,7 +167,7 @@ func TestLanesAreCausal(t *testing.T) {
 }
 
 func TestCancellationStopsTheLanes(t *testing.T) {
-	exe, call := load(New(Threads(1)), backend.Float64, recurrence(3000, 1, kernel.Grain, 1, 0.4, tanh))
+	exe, call := load(New(Threads(1)), backend.Float64, backendtest.Recurrence(3000, 1, kernel.Grain, 1, 0.4, tanh))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	late := 0
