@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 	"unicode"
 
 	"golang.org/x/term"
@@ -15,6 +16,10 @@ type console struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	progress       progress
+
+	// saving is set by a command that keeps its work after an interrupt, and so
+	// is not abandoned.
+	saving atomic.Bool
 }
 
 func newConsole(stdin io.Reader, stdout, stderr io.Writer) *console {

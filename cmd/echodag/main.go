@@ -56,6 +56,8 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// Later signals end the process, but not the echo that a wrapper such as timeout sends.
+	context.AfterFunc(ctx, func() { time.AfterFunc(grace, stop) })
 	code := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
 	stop()
 	os.Exit(code)
@@ -74,7 +76,10 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		select {
 		case err = <-done:
 		case <-time.After(grace):
-			err = ctx.Err()
+			if err = ctx.Err(); con.saving.Load() {
+				con.say("saving the model so far; interrupt again to give it up")
+				err = <-done
+			}
 		}
 	}
 	switch {

@@ -64,6 +64,7 @@ func (c *trainCmd) Run(ctx context.Context, con *console) error {
 		if t.targets != nil {
 			example.Targets = t.targets.values
 		}
+		con.saving.Store(true)
 		model, record, failure := t.model.Train(ctx, []compile.Example{example}, settings...)
 		if model != nil {
 			if err := c.Output.write(context.WithoutCancel(ctx), con, model.Encode); err != nil {

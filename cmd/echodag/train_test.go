@@ -3,8 +3,10 @@ package main
 import (
 	"bytes"
 	"context"
+	"io"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -47,17 +49,25 @@ func TestTrainRefinesAFitThroughTheClosedLoop(t *testing.T) {
 	wantRows(t, got, 60, 64, 1e-6, driven)
 }
 
-// An interrupter cancels a command when it prints its second epoch.
+// An interrupter cancels a command when it prints its second epoch, and then
+// holds it up until it is overdue.
 type interrupter struct {
-	bytes.Buffer
-	cancel func()
+	mu      sync.Mutex
+	text    bytes.Buffer
+	cancel  func()
+	overdue chan struct{}
 }
 
 func (w *interrupter) Write(p []byte) (int, error) {
 	if bytes.Contains(p, []byte("epoch 2:")) {
 		w.cancel()
+		<-w.overdue
+	} else if bytes.Contains(p, []byte("interrupt again")) {
+		defer close(w.overdue)
 	}
-	return w.Buffer.Write(p)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.text.Write(p)
 }
 
 func TestTrainKeepsTheModelSoFar(t *testing.T) {
@@ -66,12 +76,11 @@ func TestTrainKeepsTheModelSoFar(t *testing.T) {
 	succeed(t, line+"-o want --epochs 2")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	stderr := &interrupter{cancel: cancel}
-	con := newConsole(strings.NewReader(""), new(bytes.Buffer), stderr)
-	if err := dispatch(ctx, con, strings.Fields(line+"-o got -v")); err == nil || readFile(t, "got") != readFile(t, "want") {
-		t.Errorf("an interrupt after two epochs gave %v, or other weights than theirs", err)
+	stderr := &interrupter{cancel: cancel, overdue: make(chan struct{})}
+	if code := run(ctx, strings.Fields(line+"-o got -v"), nil, io.Discard, stderr); code != exitFailure || readFile(t, "got") != readFile(t, "want") {
+		t.Errorf("an interrupt after two epochs gave exit code %d, or other weights than theirs", code)
 	}
-	wantParts(t, stderr.String(), "saved the last good weights, after 2 epochs")
+	wantParts(t, stderr.text.String(), "saved the last good weights, after 2 epochs")
 
 	o := try(t, line+"-o wild --optimizer sgd --rate 1e100", "")
 	if wantParts(t, o.stderr, "not finite at step 3"); o.code != exitFailure {
