@@ -114,15 +114,17 @@ func TestAnUndefinedPowerNamesItsNode(t *testing.T) {
 }
 
 func TestUntouchedColumnsKeepAGradientOfOne(t *testing.T) {
-	machine, err := lower.NewGradient(lower.Config{
+	machine, err := lower.NewAdjoint(lower.Config{
 		Graph: alone(ops.SelectivePower(0, 0.5), 4), Device: cpu.New(), Given: []string{"x"}, Outputs: []string{"y"},
-	}, []string{"x"})
+	}, lower.Names{Data: []string{"x"}})
 	modeltest.Check(t, err)
 	defer machine.Free()
-	call := lower.Call{Steps: 1, Batch: 1, Data: map[string][]float64{"x": {4, 0, 1, -9}}, State: lower.State{}}
-	_, grads, err := machine.Run(t.Context(), call, func([][]float64) (float64, [][]float64) { return 0, [][]float64{{1, 1, 1, 1}} })
+	call := lower.Call{Steps: 1, Batch: 1, Data: map[string][]float64{"x": {4, 0, 1, -9}}}
+	grads, err := machine.Run(t.Context(), call, nil, func(lower.Arrays) (*lower.Arrays, error) {
+		return &lower.Arrays{Data: map[string][]float64{"y": {1, 1, 1, 1}}}, nil
+	})
 	modeltest.Check(t, err)
-	modeltest.Near(t, "the gradient", rowOf(grads["x"]...), rowOf(0.25, 1, 0.5, 1), 1e-15)
+	modeltest.Near(t, "the gradient", rowOf(grads.Data["x"]...), rowOf(0.25, 1, 0.5, 1), 1e-15)
 }
 
 // A line's increments are constant, and of quite another size than its values.

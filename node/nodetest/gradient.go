@@ -3,6 +3,7 @@ package nodetest
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -24,9 +25,9 @@ func (s *subject) checkGradient(ctx context.Context) error {
 	for _, param := range s.model.Params() {
 		arrays[param] = backend.MatrixOf(s.model.Param(param))
 	}
-	var slopes [][]float64
+	slopes := map[string][]float64{}
 	for _, output := range s.graph.Outputs()[1:] {
-		slopes = append(slopes, s.direction(rows*s.graph.Width(output)))
+		slopes[output] = s.direction(rows * s.graph.Width(output))
 	}
 	_, grads, err := s.differentiate(ctx, arrays, wrt, slopes)
 	if err != nil {
@@ -74,27 +75,30 @@ func (s *subject) differentiable() (names []string) {
 
 // differentiate returns Σ slopes·outputs and its gradients, for the given
 // sources and parameters.
-func (s *subject) differentiate(ctx context.Context, arrays map[string]*backend.Matrix, wrt []string, slopes [][]float64) (float64, map[string][]float64, error) {
+func (s *subject) differentiate(ctx context.Context, arrays map[string]*backend.Matrix, wrt []string, slopes map[string][]float64) (sum float64, grads map[string][]float64, err error) {
 	config := lower.Config{Graph: s.graph, Device: s.device, Params: map[string]*lower.Param{}, Outputs: s.graph.Outputs()[1:]}
-	call := lower.Call{Steps: rows, Batch: 1, Data: map[string][]float64{}, State: lower.State{}}
-	defer call.State.Free()
+	call := lower.Call{Steps: rows, Batch: 1, Data: map[string][]float64{}}
 	for array, m := range arrays {
-		var err error
 		if !slices.Contains(s.model.Params(), array) {
 			config.Given, call.Data[array] = append(config.Given, array), m.Values
 		} else if config.Params[array], err = lower.NewParam(s.device, backend.Float64, m); err != nil {
 			return 0, nil, err
 		}
 	}
-	machine, err := lower.NewGradient(config, wrt)
+	machine, err := lower.NewAdjoint(config, lower.Names{Data: wrt, Params: wrt})
 	if err != nil {
 		return 0, nil, err
 	}
 	defer machine.Free()
-	return machine.Run(ctx, call, func(outputs [][]float64) (sum float64, _ [][]float64) {
-		for i, y := range outputs {
-			sum += floats.Dot(y, slopes[i])
+	back, err := machine.Run(ctx, call, nil, func(results lower.Arrays) (*lower.Arrays, error) {
+		for _, output := range config.Outputs {
+			sum += floats.Dot(results.Data[output], slopes[output])
 		}
-		return sum, slopes
+		return &lower.Arrays{Data: slopes}, nil
 	})
+	if err != nil {
+		return 0, nil, err
+	}
+	maps.Copy(back.Data, back.Params)
+	return sum, back.Data, nil
 }
