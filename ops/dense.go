@@ -81,15 +81,8 @@ func (d dense) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
 		if d.Bias {
 			y = b.Add(y, b.Vector(node.Param{Name: "intercept", Rows: d.Width, Trainable: d.Trainable, Init: d.intercept}))
 		}
-		if f, ok := functions[d.Activation]; ok {
-			y = b.Apply(f, y)
-		}
-		return y, nil
+		return d.Activation.Apply(b, y), nil
 	})
-}
-
-var functions = map[reservoir.Activation]backend.Func{
-	reservoir.Tanh: backend.Tanh, reservoir.ReLU: backend.ReLU, reservoir.Sigmoid: backend.Sigmoid,
 }
 
 func (d dense) check(features int) error {

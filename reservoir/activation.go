@@ -19,7 +19,9 @@ const (
 
 var activations = strictjson.Enum[Activation]{What: "activation", Names: []string{"tanh", "relu", "sigmoid", "identity"}}
 
-func (f Activation) apply(b *node.Builder, x node.Value) node.Value {
+// Apply returns f of each column of x, for the step of a kind. f must be one of
+// the constants.
+func (f Activation) Apply(b *node.Builder, x node.Value) node.Value {
 	if f == Identity {
 		return x
 	}

@@ -93,7 +93,7 @@ func (c cell) project(b *node.Builder, in []node.Value) node.Value {
 // activate returns f(p + W·h) + ν·ξ.
 func (c cell) activate(b *node.Builder, p, h node.Value) node.Value {
 	z := b.Add(p, b.Product(c.recurrent(spectral.Radius), h))
-	return b.Noise(c.Activation.apply(b, z), c.Noise)
+	return b.Noise(c.Activation.Apply(b, z), c.Noise)
 }
 
 // reader returns the name and the recipe of the matrix for source i.

@@ -36,7 +36,7 @@ func (euler) next(c cell, b *node.Builder, p, h node.Value) node.Value {
 	w := c.recurrent(skewRadius)
 	back := b.Add(b.ProductT(w, h), b.Scale(*c.Gamma, h))
 	z := b.Add(b.Add(p, b.Product(w, h)), b.Scale(-1, back))
-	return b.Add(h, b.Scale(*c.Dt, b.Noise(Tanh.apply(b, z), c.Noise)))
+	return b.Add(h, b.Scale(*c.Dt, b.Noise(Tanh.Apply(b, z), c.Noise)))
 }
 
 // skewRadius returns the spectral radius of W − Wᵀ.
