@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/echodag/echodag/compile/lower"
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/series"
 )
@@ -19,10 +20,11 @@ func (m *Model) checkFitted() error {
 		fmt.Errorf(`scaling %q is learned by a fit; fit the model first, or set scaling to "off"`, m.graph.Scaling()))
 }
 
-// unfittedNode names the first node of an unfitted model that lacks a parameter.
+// unfittedNode names the first node that lacks a parameter.
 func (m *Model) unfittedNode() error {
 	for _, n := range m.graph.Sorted() {
-		if slices.ContainsFunc(n.Step.Params, func(p node.Param) bool { return p.Init == nil }) {
+		lacks := func(p node.Param) bool { return p.Init == nil && m.params[lower.ParamName(n.Name, p.Name)] == nil }
+		if slices.ContainsFunc(n.Step.Params, lacks) {
 			return &NotFittedError{Node: n.Name}
 		}
 	}

@@ -30,7 +30,13 @@ type Embedding struct {
 	names  []string // of the trainable parameters
 	params gorgonia.Nodes
 	runs   []*embeddedRun
+	freed  bool
 }
+
+var (
+	errZeroEmbedding = errors.New("the embedding has no model; make it with Model.Embed")
+	errFreed         = errors.New("the embedding is freed")
+)
 
 // Nodes holds nodes of a Gorgonia graph by name.
 type Nodes map[string]*gorgonia.Node
@@ -83,7 +89,12 @@ func (e *Embedding) Learnables() gorgonia.Nodes { return slices.Clone(e.params) 
 // returned. To cut them there, pass input nodes of the same shapes, and
 // gorgonia.Let them have the values.
 func (e *Embedding) Run(steps int, inputs, state Nodes) (outputs, next Nodes, err error) {
-	if steps < 1 {
+	switch {
+	case e.model == nil:
+		return nil, nil, errZeroEmbedding
+	case e.freed:
+		return nil, nil, errFreed
+	case steps < 1:
 		return nil, nil, fmt.Errorf("a run needs at least 1 step, not %d", steps)
 	}
 	m := e.model
@@ -164,6 +175,9 @@ func (r *embeddedRun) connect(role string, nodes Nodes, allowed []terminal) erro
 // Model returns the model with the present values of the [Embedding.Learnables].
 // It has read no row with them, so its forecasts need a history.
 func (e *Embedding) Model() (*Model, error) {
+	if e.model == nil {
+		return nil, errZeroEmbedding
+	}
 	weights := map[string]*backend.Matrix{}
 	for i, name := range e.names {
 		w := *e.model.params[name].Matrix
@@ -187,6 +201,7 @@ func (e *Embedding) Model() (*Model, error) {
 func (e *Embedding) Free() {
 	for _, r := range e.runs {
 		r.machine.Free()
-		r.freed = true
+		r.freeWeights()
 	}
+	e.freed = true
 }

@@ -14,6 +14,9 @@ import (
 // numbers without an error. Call it after gorgonia.Grad and before making the
 // TapeMachine.
 func (e *Embedding) Check() error {
+	if e.model == nil {
+		return errZeroEmbedding
+	}
 	var found []error
 	hashes, losses := map[uint32]*gorgonia.Node{}, 0
 	for _, n := range e.graph.AllNodes() {

@@ -2,7 +2,6 @@ package compile
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -88,9 +87,9 @@ type embeddedRun struct {
 	node    *gorgonia.Node
 
 	// The forward op keeps a copy of what it read, which stock ops may overwrite.
-	read           *lower.Arrays
-	weights        map[string]*lower.Param
-	derived, freed bool
+	read    *lower.Arrays
+	weights map[string]*lower.Param
+	derived bool
 }
 
 // addNodes returns a node for each terminal out.
@@ -111,16 +110,22 @@ func (r *embeddedRun) addNodes() (_ gorgonia.Nodes, err error) {
 }
 
 func (r *embeddedRun) forward(values [][]float64) (packed []float64, err error) {
+	if r.freed {
+		return nil, errFreed
+	}
 	for i, t := range r.in {
 		r.convert(t, values[i], series.Scaler.Scale)
 	}
-	r.read, r.weights = arraysOf(r.in, values), map[string]*lower.Param{}
+	r.freeWeights()
+	r.read = arraysOf(r.in, values)
 	for name, values := range r.read.Params {
 		w := *r.model.params[name].Matrix
 		w.Values = values
-		if r.weights[name], err = lower.NewParam(r.model.device, r.model.precision, &w); err != nil {
+		p, err := lower.NewParam(r.model.device, r.model.precision, &w)
+		if err != nil {
 			return nil, fmt.Errorf("parameter %q: %w", name, err)
 		}
+		r.weights[name] = p
 	}
 	_, err = r.pass(func(results lower.Arrays) (*lower.Arrays, error) {
 		for _, name := range r.config.Outputs {
@@ -132,6 +137,13 @@ func (r *embeddedRun) forward(values [][]float64) (packed []float64, err error) 
 		return nil, nil
 	})
 	return packed, err
+}
+
+func (r *embeddedRun) freeWeights() {
+	for _, p := range r.weights {
+		p.Free()
+	}
+	r.weights = map[string]*lower.Param{}
 }
 
 // backward runs the model forwards again, and then backwards.
@@ -157,7 +169,7 @@ func (r *embeddedRun) backward(values [][]float64) ([]float64, error) {
 // derive lowers the model again, once, with respect to just the nodes that
 // gorgonia.Grad has given a derivative. An op is not told which those are.
 func (r *embeddedRun) derive() error {
-	if r.derived || r.freed {
+	if r.derived {
 		return nil
 	}
 	var names [3][]string
@@ -175,9 +187,6 @@ func (r *embeddedRun) derive() error {
 }
 
 func (r *embeddedRun) pass(loss lower.Slopes) (*lower.Arrays, error) {
-	if r.freed {
-		return nil, errors.New("the embedding is freed")
-	}
 	r.machine.Bind(r.weights)
 	return r.machine.Run(context.Background(), lower.Call{Steps: r.steps, Batch: r.batch, Data: r.read.Data}, r.read.State, loss)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -139,6 +140,26 @@ func TestGorgoniasSolverTrainsAnEmbeddingAsTrainDoes(t *testing.T) {
 			near(t, name, got.Param(name), want.Param(name), tol)
 		}
 	}
+}
+
+func TestAnEmbeddingFreesWhatItTakesFromADevice(t *testing.T) {
+	dev, g := new(backendtest.Reference), G.NewGraph()
+	model := compiled(t, pipeline(1, nil, ops.Dense(2, reservoir.Tanh)), compile.Device(dev))
+	before, e := dev.Live(), embedded(t, model, g, 1)
+	inputs := compile.Nodes{"u": inputNode(g, "u", column(1, 2))}
+	out, _, err := e.Run(2, inputs, nil)
+	check(t, err)
+	check(t, second(G.Grad(G.Must(G.Sum(out["y"])), e.Learnables()...)))
+	vm := G.NewTapeMachine(g)
+	for range 3 {
+		runAll(t, vm)
+	}
+	e.Free()
+	_, _, err = e.Run(2, inputs, nil)
+	if wantError(t, err, "freed"); dev.Live() > before {
+		t.Errorf("%d resources are left on the device", dev.Live()-before)
+	}
+	runtime.KeepAlive(model)
 }
 
 func TestTwoEmbeddingsKeepTheirOwnWeightsAndNoStaleEnding(t *testing.T) {

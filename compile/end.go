@@ -157,6 +157,7 @@ func (m *Model) takeStream(c *container.File, text string) []State {
 		if states[i] = (State{Memory: memory[i], Steps: p.Steps}); p.Outputs {
 			states[i].Outputs = outputs[i]
 		}
+		c.Fail(m.checkState(states[i]))
 	}
 	return states
 }

@@ -146,29 +146,22 @@ func (t *trainer) learn(ctx context.Context, n graph.Node, last bool) error {
 	if err != nil {
 		return t.blame(ctx, config, t.seqs, fmt.Errorf("node %q: %w", n.Name, err))
 	}
-	t.reports[n.Name], t.memory[n.Name] = fit.Report, fit.Memory
+	if node.IsReadout(n.Kind) {
+		t.reports[n.Name], t.memory[n.Name] = fit.Report, fit.Memory
+	}
 	t.warn(n.Name, fit.Report.Warnings...)
 	return t.adopt(n, fit)
 }
 
 // adopt takes the parameters of a fit. Those that it leaves out stay as they were.
 func (t *trainer) adopt(n graph.Node, fit node.Fit) error {
-	for name := range fit.Params {
-		if !slices.ContainsFunc(n.Step.Params, func(p node.Param) bool { return p.Name == name }) {
-			return fmt.Errorf("node %q: its fit returned %q, which its step does not use", n.Name, name)
-		}
-	}
 	for _, p := range n.Step.Params {
-		w, learned := fit.Params[p.Name]
 		switch name := lower.ParamName(n.Name, p.Name); {
-		case p.Name == "":
-		case !learned && p.Init != nil:
+		case p.Init == nil && fit.Params[p.Name] == nil:
+			return fmt.Errorf("node %q: its fit returned no parameter %q", n.Name, p.Name)
+		case p.Init != nil && p.Name != "":
 			t.params[name] = t.before[name]
-		default:
-			if err := t.setParam(n.Name, p, w); err != nil {
-				return err
-			}
 		}
 	}
-	return nil
+	return t.setParams(n, fit.Params)
 }

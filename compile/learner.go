@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/compile/lower"
@@ -23,9 +20,10 @@ import (
 // have come, and Update when their targets are known. The scaling stays as it
 // is, and noise is off. A Learner serves one goroutine at a time.
 type Learner struct {
-	session *Session // whose model is the Learner's own, and changes
-	pupils  []*pupil
-	dst     []float64
+	model   *Model   // with the parameters that the Learner began with
+	session *Session // whose model is a copy with the latest ones
+	pupils  []*pupil // nil once closed
+	room    int      // for the outputs of a step
 
 	// The rows of the last Predict, until they are learned.
 	rows   int
@@ -48,10 +46,8 @@ func (m *Model) NewLearner(ctx context.Context) (_ *Learner, err error) {
 	if !m.Fitted() && m.graph.Scaling() != series.Unscaled {
 		return nil, fmt.Errorf(`scaling %q is learned by a fit; fit the model to the first rows, or set scaling to "off"`, m.graph.Scaling())
 	}
-	own := m.derive()
-	own.ranges = map[string]span{}
-	maps.Copy(own.ranges, m.ranges)
-	l := &Learner{session: own.NewSession()}
+	l := &Learner{model: m.derive(), session: m.NewSession()}
+	l.model.ranges = own(m.ranges)
 	defer func() {
 		if err != nil {
 			l.Close()
@@ -67,8 +63,12 @@ func (m *Model) NewLearner(ctx context.Context) (_ *Learner, err error) {
 	if len(l.pupils) == 0 {
 		return nil, errors.New(`no readout of the graph learns online; use the kind "rls" or "incremental_ridge"`)
 	}
+	if err := l.model.unfittedNode(); err != nil {
+		return nil, err
+	}
+	l.session.model = l.model.derive()
 	for _, width := range m.outputSizes() {
-		l.dst = append(l.dst, make([]float64, width)...)
+		l.room += width
 	}
 	states := make([]State, 1)
 	if m.end != nil {
@@ -81,12 +81,12 @@ func (m *Model) NewLearner(ctx context.Context) (_ *Learner, err error) {
 }
 
 func (l *Learner) enrol(n graph.Node, kind node.Online) error {
-	m := l.session.model
+	m := l.model
 	from := node.Fit{Params: map[string]*backend.Matrix{}, Report: m.reports[n.Name].Clone(), Memory: m.memory[n.Name]}
 	for _, p := range n.Step.Params {
 		if stored := m.params[lower.ParamName(n.Name, p.Name)]; stored != nil {
 			from.Params[p.Name] = stored.Matrix
-		} else if p.Name != "" {
+		} else if p.Init == nil {
 			cols := max(p.Cols, 1)
 			if err := m.setParam(n.Name, p, &backend.Matrix{Rows: p.Rows, Cols: cols, Values: make([]float64, p.Rows*cols)}); err != nil {
 				return err
@@ -114,28 +114,44 @@ func (p *pupil) do(f func() error) error {
 
 // Close releases what the learner holds on the device.
 func (l *Learner) Close() {
+	if l.pupils == nil {
+		return
+	}
 	l.session.Close()
 	for _, p := range l.pupils {
 		p.Free()
 	}
+	l.release(l.session.model.params, nil)
 	if l.buffer != nil {
 		l.buffer.Free()
 	}
 	l.pupils, l.buffer = nil, nil
 }
 
-var errClosed = errors.New("the learner is closed")
+// release frees the parameters that are neither to be kept nor shared with a model.
+func (l *Learner) release(params, keep map[string]*lower.Param) {
+	for name, p := range params {
+		if p != keep[name] && p != l.model.params[name] {
+			p.Free()
+		}
+	}
+}
+
+var errClosed = errors.New("the learner is closed, or does not come from Model.NewLearner")
 
 // Predict reads one or more rows, and returns their outputs under what has been
 // learned so far. It keeps their features for [Learner.Update], so its memory
 // grows with the rows of one call. If it fails, nothing has changed.
+//
+// An input that a declared edge feeds may be left out. With none given, Predict
+// takes one step.
 func (l *Learner) Predict(ctx context.Context, inputs Data) (Results, error) {
-	m := l.session.model
-	s, err := m.inputs(inputs)
-	if err == nil && s.rows == 0 {
-		err = errors.New("a prediction needs data for at least one input")
+	if l.pupils == nil {
+		return nil, errClosed
 	}
-	if err == nil {
+	m := l.model
+	s, err := m.inputs(inputs)
+	if s.rows = max(s.rows, 1); err == nil {
 		err = cmp.Or(m.checkRoom(slices.Concat(m.graph.Outputs(), l.session.taps), s.rows, 1), l.refresh(ctx))
 	}
 	var before []State
@@ -156,7 +172,7 @@ func (l *Learner) Predict(ctx context.Context, inputs Data) (Results, error) {
 		}
 		var st *stepper
 		if err = ctx.Err(); err == nil {
-			st, err = l.session.step(len(l.dst), row)
+			st, err = l.session.step(l.room, row)
 		}
 		if err != nil {
 			if t > 0 {
@@ -180,9 +196,6 @@ func (l *Learner) Predict(ctx context.Context, inputs Data) (Results, error) {
 
 // refresh gives the model what the readouts have learned.
 func (l *Learner) refresh(ctx context.Context) error {
-	if l.pupils == nil {
-		return errClosed
-	}
 	for _, p := range l.pupils {
 		if !p.stale {
 			continue
@@ -192,112 +205,18 @@ func (l *Learner) refresh(ctx context.Context) error {
 			params, err = p.Params(ctx)
 			return err
 		})
+		next := l.session.model.derive()
 		if err == nil {
-			err = l.session.model.takeParams(p.Node, params)
+			err = next.setParams(p.Node, params)
 		}
 		if err != nil {
 			return err
 		}
-		p.stale = false
 		for _, st := range l.session.steppers {
-			st.Bind(l.session.model.params)
+			st.Bind(next.params)
 		}
-	}
-	return nil
-}
-
-// takeParams replaces those of a node's parameters that are among the given ones.
-func (m *Model) takeParams(n graph.Node, params map[string]*backend.Matrix) error {
-	for _, p := range n.Step.Params {
-		if w, ok := params[p.Name]; ok {
-			if err := m.setParam(n.Name, p, w); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// Update learns from the rows of the last [Learner.Predict], given their targets
-// by readout. A readout that is left out learns nothing from them, and nor do any
-// from rows within the washout. The targets also take the place of predictions
-// that are still on a feedback edge.
-//
-// A readout whose update fails has learned none of the rows; those before it in
-// the graph have learned them.
-func (l *Learner) Update(ctx context.Context, targets Data) error {
-	m, s, names := l.session.model, sequence{}, []string{}
-	for _, p := range l.pupils {
-		names = append(names, p.Name)
-	}
-	switch err := m.add(&s, "online readout", targets, names); {
-	case l.pupils == nil:
-		return errClosed
-	case err != nil:
-		return fmt.Errorf("targets: %w", err)
-	case l.rows == 0:
-		return errors.New("there is no prediction to learn from; call Predict before each Update")
-	case s.rows != l.rows:
-		return fmt.Errorf("the targets have %d rows, but the last prediction has %d", s.rows, l.rows)
-	}
-	washout := max(0, m.graph.Washout()-(l.session.states[0].Steps-s.rows))
-	for _, p := range l.pupils {
-		if _, given := targets[p.Name]; given && p.features != nil && washout < s.rows {
-			if err := l.teach(ctx, p, s, washout); err != nil {
-				return err
-			}
-			p.features = nil // so that a second try does not count them twice
-		}
-	}
-	l.rows = 0
-	return l.correct(targets, s.rows)
-}
-
-func (l *Learner) teach(ctx context.Context, p *pupil, s sequence, washout int) (err error) {
-	m, rows := l.session.model, s.rows-washout
-	width := len(p.features) / s.rows
-	if l.buffer == nil || l.buffer.Len() < rows*width {
-		if l.buffer != nil {
-			l.buffer.Free()
-		}
-		if l.buffer, err = m.device.Alloc(m.precision, rows*width); err != nil {
-			return err
-		}
-	}
-	if err := m.device.Upload(l.buffer, p.features[washout*width:]); err != nil {
-		return err
-	}
-	targets := rowsAfter(washout, p.Name, true, []sequence{s})
-	var y []float64
-	for row := range targets {
-		y = append(y, row...)
-		m.scalers[p.Name].Scale(y[len(y)-len(row):])
-	}
-	err = p.do(func() error {
-		return p.Update(ctx, node.Chunk{
-			Features: backend.Design{X: l.buffer, Rows: rows, Cols: width, Weights: slices.Repeat([]float64{1}, rows)},
-			Targets:  mat.NewDense(rows, len(y)/rows, y),
-		})
-	})
-	if err == nil {
-		p.stale, p.learned, m.ranges[p.Name] = true, true, spanOf(targets).join(m.ranges[p.Name])
-	}
-	return err
-}
-
-// correct puts the targets on the edges from their readouts.
-func (l *Learner) correct(targets Data, rows int) error {
-	m := l.session.model
-	for _, e := range m.graph.Feedback() {
-		// Only a forecast reads an edge that is not declared.
-		if truth, given := targets[e.From]; given && !m.graph.NeedsData(e.To) {
-			states, err := l.session.State()
-			if err != nil {
-				return err
-			}
-			states[0].enqueue(e, m.units().scaler(e.To), truth, rows)
-			l.session.set(states)
-		}
+		l.release(l.session.model.params, next.params)
+		l.session.model, p.stale = next, false
 	}
 	return nil
 }
@@ -313,10 +232,7 @@ func (l *Learner) Model(ctx context.Context) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	before := l.session.model
-	m.ranges, m.reports, m.memory = maps.Clone(before.ranges), map[string]node.Report{}, map[string]map[string]*backend.Matrix{}
-	maps.Copy(m.reports, before.reports)
-	maps.Copy(m.memory, before.memory)
+	m.params, m.ranges, m.reports, m.memory = own(l.model.params), own(m.ranges), own(m.reports), own(m.memory)
 	for _, p := range l.pupils {
 		if !p.learned {
 			continue
@@ -327,7 +243,7 @@ func (l *Learner) Model(ctx context.Context) (*Model, error) {
 			return err
 		})
 		if err == nil {
-			err = m.takeParams(p.Node, fit.Params)
+			err = m.setParams(p.Node, fit.Params)
 		}
 		if err != nil {
 			return nil, err

@@ -146,3 +146,44 @@ func TestAFailedCallLeavesTheLearner(t *testing.T) {
 	l.Close()
 	wantError(t, second(l.Predict(ctx, driven(0, 1))), "closed")
 }
+
+func TestALearnerFreesItsWeightsButNotThoseOfItsModels(t *testing.T) {
+	dev := new(backendtest.Reference)
+	first := fitTo(t, compiled(t, follower(readout.RLS(1), series.Standard, false), compile.Device(dev)), 60)
+	before, l := dev.Live(), newLearner(t, first)
+	learn(t, l, 60, 90, 1)
+	last := modelOf(t, l)
+	learn(t, l, 90, 92, 1)
+	if l.Close(); dev.Live() > before+2 { // the weights and the intercept of last
+		t.Errorf("%d resources are left on the device", dev.Live()-before)
+	}
+	for _, model := range []*compile.Model{first, last} {
+		check(t, second(model.Run(t.Context(), driven(0, 5))))
+	}
+}
+
+func TestALearnerWithoutDataStepsOnItsFeedback(t *testing.T) {
+	g := graph.New(graph.Washout(10), graph.Scale(series.Unscaled))
+	u := g.Input("u", 1)
+	y := g.Add("y", readout.RLS(1), g.Add("h", reservoir.ESN(8), u))
+	g.Output(y)
+	g.Feed(y, u, 1)
+	model := compiled(t, g)
+	l := newLearner(t, model)
+	for row := range 40 {
+		check(t, second(l.Predict(t.Context(), nil)))
+		check(t, l.Update(t.Context(), wanted(row, row+1)))
+	}
+	want, err := model.FitTargets(t.Context(), compile.Example{Targets: wanted(0, 40)})
+	check(t, err)
+	near(t, "the weights", modelOf(t, l).Param("y.weights"), want.Param("y.weights"), 1e-9)
+}
+
+func TestALearnerRefusesWhatItCannotContinue(t *testing.T) {
+	g := linear([]graph.Option{graph.Scale(series.Unscaled)})
+	g.Output(g.Add("z", readout.RLS(1), g.Input("x", 1)))
+	wantError(t, second(compiled(t, g).NewLearner(t.Context())), `"y" is not fitted`)
+
+	given := pipeline(1, []graph.Option{graph.Scale(series.Unscaled)}, readout.IncrementalRidge(1, readout.Weights(column(2), nil)))
+	wantError(t, second(compiled(t, given).NewLearner(t.Context())), "would discard them")
+}

@@ -80,11 +80,32 @@ func (m *Model) setParam(owner string, p node.Param, w *backend.Matrix) (err err
 	return nil
 }
 
+// setParams replaces some of a node's parameters, in a model under construction.
+func (m *Model) setParams(n graph.Node, params map[string]*backend.Matrix) error {
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		i := slices.IndexFunc(n.Step.Params, func(p node.Param) bool { return p.Name == name })
+		if i < 0 || name == "" {
+			return fmt.Errorf("node %q has no parameter %q", n.Name, name)
+		}
+		if err := m.setParam(n.Name, n.Step.Params[i], params[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // derive returns a copy whose parameters may be replaced.
 func (m *Model) derive() *Model {
 	d := *m
 	d.params = maps.Clone(m.params)
 	return &d
+}
+
+// own returns a copy of a map that may be written, even if the map is nil.
+func own[V any](shared map[string]V) map[string]V {
+	clone := map[string]V{}
+	maps.Copy(clone, shared)
+	return clone
 }
 
 // With returns the same model, fitted or not, with other options.
@@ -124,16 +145,11 @@ func (m *Model) WithParams(name string, params map[string]*backend.Matrix) (*Mod
 	if i < 0 {
 		return nil, fmt.Errorf("there is no node named %q", name)
 	}
-	for _, key := range slices.Sorted(maps.Keys(params)) {
-		if key == "" || !slices.ContainsFunc(nodes[i].Step.Params, func(p node.Param) bool { return p.Name == key }) {
-			return nil, fmt.Errorf("node %q has no parameter %q", name, key)
-		}
-	}
 	d := m.derive()
 	d.reports, d.memory = maps.Clone(m.reports), maps.Clone(m.memory)
 	delete(d.reports, name)
 	delete(d.memory, name)
-	if err := d.takeParams(nodes[i], params); err != nil {
+	if err := d.setParams(nodes[i], params); err != nil {
 		return nil, err
 	}
 	return d, nil
@@ -165,7 +181,7 @@ func (m *Model) Precision() backend.Precision { return m.precision }
 // Fitted reports whether the model comes from a fit.
 func (m *Model) Fitted() bool { return m.ranges != nil }
 
-// Reports returns how each node that learns was fitted, by its name.
+// Reports returns how each readout was fitted, by its name.
 func (m *Model) Reports() map[string]node.Report {
 	reports := maps.Clone(m.reports)
 	for name, r := range reports {

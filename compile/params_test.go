@@ -11,10 +11,11 @@ import (
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/modeltest"
 	"github.com/echodag/echodag/readout"
+	"github.com/echodag/echodag/series"
 )
 
 func TestWithParamsLeavesTheOldModelAlone(t *testing.T) {
-	g := graph.New(graph.Washout(0), graph.Scale(graph.Unscaled))
+	g := graph.New(graph.Washout(0), graph.Scale(series.Unscaled))
 	g.Output(g.Add("y", readout.Auto(1, readout.Alpha(0)), g.Input("u", 1)))
 	model, err := compile.Graph(g)
 	modeltest.Check(t, err)
@@ -45,4 +46,12 @@ func TestWithParamsLeavesTheOldModelAlone(t *testing.T) {
 			t.Errorf("the error is %v, want %q", err, c.want)
 		}
 	}
+}
+
+func TestParamsOfAnUnfittedModelAreSavedAndTrainedFrom(t *testing.T) {
+	model, err := compiled(t, linear([]graph.Option{graph.Scale(series.Unscaled)}, readout.Trainable(true))).
+		WithParams("y", map[string]*backend.Matrix{"weights": backend.Column([]float64{2}), "intercept": backend.Column([]float64{1})})
+	check(t, err)
+	model, _ = trained(t, reloaded(t, model), pairOf(column(1, 2), column(3, 5)), compile.Epochs(1))
+	near(t, "the line", outputOf(t, model, column(10)), column(21), 0)
 }

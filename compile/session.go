@@ -30,10 +30,13 @@ type Session struct {
 // number of sequences. To continue the training data, give it [Model.End].
 func (m *Model) NewSession() *Session { return &Session{model: m, device: lower.State{}} }
 
+var errZeroSession = errors.New("the session has no model; make it with Model.NewSession")
+
 // Reset returns to the zero state, for a batch of any size.
 func (s *Session) Reset() { s.set(nil) }
 
-// Close releases what the session holds on the device, its state included.
+// Close releases what the session holds on the device. It is a Reset too, after
+// which the session may be used, and closed, again.
 func (s *Session) Close() {
 	s.Reset()
 	s.freeSteppers()
@@ -53,6 +56,9 @@ func (s *Session) set(states []State) {
 
 // State returns a copy of the state of each sequence.
 func (s *Session) State() ([]State, error) {
+	if s.model == nil {
+		return nil, errZeroSession
+	}
 	states := make([]State, len(s.states))
 	for i, state := range s.states {
 		states[i] = state.clone()
@@ -65,6 +71,9 @@ func (s *Session) State() ([]State, error) {
 
 // SetState copies a state for each sequence, and so sets the size of the batch.
 func (s *Session) SetState(states ...State) error {
+	if s.model == nil {
+		return errZeroSession
+	}
 	copies := make([]State, len(states))
 	for i, state := range states {
 		if err := s.model.checkState(state); err != nil {
@@ -78,6 +87,9 @@ func (s *Session) SetState(states ...State) error {
 
 // Randomize is a reset to a batch whose cells remember standard normal draws.
 func (s *Session) Randomize(seed int64, batch int) error {
+	if s.model == nil {
+		return errZeroSession
+	}
 	sizes, total := s.model.memorySizes(), 1
 	for _, size := range sizes {
 		total += size
@@ -116,7 +128,7 @@ func (s *Session) checkBatch(n int) error {
 // lengths may differ, and may be zero.
 func (s *Session) Run(ctx context.Context, batch ...Data) ([]Results, error) {
 	states, err := s.State()
-	if err := cmp.Or(s.checkBatch(len(batch)), err); err != nil {
+	if err := cmp.Or(err, s.checkBatch(len(batch))); err != nil {
 		return nil, err
 	}
 	if len(states) == 0 {
@@ -141,7 +153,7 @@ func (s *Session) Forecast(ctx context.Context, horizon int, futures ...Data) ([
 	if len(states) == 0 {
 		return nil, errNothingRead
 	}
-	if futures == nil {
+	if len(futures) == 0 {
 		futures = make([]Data, len(states))
 	}
 	if err := cmp.Or(s.checkBatch(len(futures)), s.model.checkForecast(horizon, len(states))); err != nil {

@@ -51,10 +51,19 @@ func echoing(delay int, last node.Kind) *graph.Graph {
 	return g
 }
 
+// stepping learns the increment of the series from standardised features.
+func stepping() *graph.Graph {
+	g := graph.New(graph.Washout(30))
+	u := g.Input("u", 1)
+	h := g.Add("h", reservoir.ESN(6, reservoir.Radius(0.5), reservoir.Noise(0.01)), u, g.Input("d", 1))
+	g.Output(g.Add("y", ops.Add(), u, g.Add("step", readout.Ridge(1, readout.Alpha(1)), g.Add("s", ops.Standardize(), h))))
+	return g
+}
+
 // eachStream runs a test on fitted models of several shapes, on a device that
 // counts what is not freed.
 func eachStream(t *testing.T, test func(*testing.T, *compile.Model)) {
-	for name, g := range map[string]*graph.Graph{"classic": classic(20, "d"), "echo 1": echoing(1, ridge), "echo 3": echoing(3, ridge)} {
+	for name, g := range map[string]*graph.Graph{"classic": classic(20, "d"), "echo 1": echoing(1, ridge), "echo 3": echoing(3, ridge), "increment": stepping()} {
 		t.Run(name, func(t *testing.T) {
 			dev := new(backendtest.Reference)
 			model := fitted(t, compiled(t, g, compile.Device(dev)), sample(0, 150, sine), sample(0, 150, ripple))
@@ -330,4 +339,21 @@ func TestTheNodeWhereNaNBeginsIsNamed(t *testing.T) {
 	if !reflect.DeepEqual(state(t, s), before) {
 		t.Error("the state changed")
 	}
+}
+
+func TestZeroValuesAreRefused(t *testing.T) {
+	ctx, s, l, e := t.Context(), new(compile.Session), new(compile.Learner), new(compile.Embedding)
+	_, _, run := e.Run(1, nil, nil)
+	for constructor, errs := range map[string][]error{
+		"NewSession": {s.Step(nil), s.SetState(compile.State{}), s.Randomize(1, 1), second(s.Run(ctx)), second(s.Forecast(ctx, 1)), second(s.Model())},
+		"NewLearner": {second(l.Predict(ctx, nil)), l.Update(ctx, nil), second(l.Model(ctx))},
+		"Embed":      {run, e.Check(), second(e.Model())},
+	} {
+		for _, err := range errs {
+			wantError(t, err, constructor)
+		}
+	}
+	s.Close()
+	l.Close()
+	e.Free()
 }

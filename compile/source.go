@@ -3,7 +3,6 @@ package compile
 import (
 	"context"
 	"iter"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -105,15 +104,11 @@ func (t *trainer) findEnd(ctx context.Context) error {
 func (t *trainer) keepEnd(state lower.State, batch int) error {
 	end := &ending{state: map[string][]float64{}, row: map[string][]float64{}}
 	for _, slot := range lower.Slots(t.graph) {
-		all := make([]float64, slot.Lag*batch*slot.Width)
-		if b := state[slot.Key]; b != nil {
-			if err := t.device.Download(all, b); err != nil {
-				return err
-			}
+		all, err := state.Download(t.device, slot, batch)
+		if err != nil {
+			return err
 		}
-		for step := range slices.Chunk(all, batch*slot.Width) {
-			end.state[slot.Key] = append(end.state[slot.Key], step[(batch-1)*slot.Width:]...)
-		}
+		end.state[slot.Key] = slot.Take(all, batch-1)
 	}
 	for _, name := range t.inputNames() {
 		if track, given := t.seqs[len(t.seqs)-1].tracks[name]; given {

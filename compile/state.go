@@ -89,9 +89,7 @@ func (m *Model) upload(dst lower.State, batch []State) error {
 		owner, all := slot.Owner(), make([]float64, slot.Lag*len(batch)*slot.Width)
 		for b, s := range batch {
 			if memory := s.Memory[owner]; memory != nil {
-				for k := range slot.Lag {
-					copy(all[(k*len(batch)+b)*slot.Width:], memory[offsets[owner]+k*slot.Width:][:slot.Width])
-				}
+				slot.Put(all, b, memory[offsets[owner]:][:slot.Lag*slot.Width])
 			}
 		}
 		offsets[owner] += slot.Lag * slot.Width
@@ -113,15 +111,12 @@ func (m *Model) download(batch []State, src lower.State) error {
 		batch[b].Memory = map[string][]float64{}
 	}
 	for _, slot := range lower.Slots(m.graph) {
-		owner, all := slot.Owner(), make([]float64, slot.Lag*len(batch)*slot.Width)
-		if buffer := src[slot.Key]; buffer != nil {
-			if err := m.device.Download(all, buffer); err != nil {
-				return err
-			}
+		all, err := src.Download(m.device, slot, len(batch))
+		if err != nil {
+			return err
 		}
-		for i := range slot.Lag * len(batch) {
-			memory := batch[i%len(batch)].Memory
-			memory[owner] = append(memory[owner], all[i*slot.Width:][:slot.Width]...)
+		for b, s := range batch {
+			s.Memory[slot.Owner()] = append(s.Memory[slot.Owner()], slot.Take(all, b)...)
 		}
 	}
 	return nil

@@ -74,6 +74,9 @@ func (s *Session) stepperFor(room int, inputs [][]float64) (st *stepper, err err
 }
 
 func (s *Session) newStepper(room int, inputs [][]float64) (*stepper, error) {
+	if s.model == nil {
+		return nil, errZeroSession
+	}
 	m, st := s.model, new(stepper)
 	if n := len(m.inputNames()); len(inputs) > n {
 		return nil, fmt.Errorf("%d inputs are given, but the graph has %d", len(inputs), n)

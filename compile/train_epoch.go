@@ -106,7 +106,7 @@ func (d *descent) step(done float64) error {
 		}
 		w := *d.weights[name]
 		w.Values = slices.Clone(w.Values)
-		if d.updates[i](w.Values, grads[name], factor); firstNonFinite(w.Values) >= 0 {
+		if d.updates[i](w.Values, grads[name], factor); !fitsIn(d.model.precision, w.Values) {
 			return &NonFiniteError{fmt.Sprintf("the update of %q", name), d.epoch, d.steps + 1}
 		}
 		moved[name] = &w
@@ -114,6 +114,15 @@ func (d *descent) step(done float64) error {
 	d.weights = moved
 	d.steps++
 	return d.bind()
+}
+
+// fitsIn reports whether values are finite in a precision.
+func fitsIn(p backend.Precision, values []float64) bool {
+	limit := math.MaxFloat64
+	if p == backend.Float32 {
+		limit = math.MaxFloat32
+	}
+	return !slices.ContainsFunc(values, func(v float64) bool { return !(math.Abs(v) <= limit) })
 }
 
 // bind puts the weights on the device, in place of those of the last step.

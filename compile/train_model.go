@@ -81,13 +81,6 @@ func (m *Model) prepare(ctx context.Context, c *course) (*trainer, []string, err
 	return t, names, nil
 }
 
-// own returns a copy of a map that may be written, even if the map is nil.
-func own[V any](shared map[string]V) map[string]V {
-	clone := map[string]V{}
-	maps.Copy(clone, shared)
-	return clone
-}
-
 // measure learns the scaling of the inputs, if asked to, and of the targets that
 // have none. It widens the ranges. The scores of classes have neither.
 func (t *trainer) measure(c *course, inputs bool) {
@@ -130,7 +123,7 @@ func (t *trainer) measureTerms(sum string) {
 func (t *trainer) startReadout(n graph.Node, trained []string) error {
 	for _, p := range n.Step.Params {
 		name := lower.ParamName(n.Name, p.Name)
-		if p.Init != nil {
+		if p.Init != nil || t.params[name] != nil {
 			continue
 		}
 		if !slices.Contains(trained, name) {

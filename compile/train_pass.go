@@ -233,8 +233,9 @@ func pullBack(s series.Scaler, grad []float64) {
 func (o *objective) joinStates(states []map[string][]float64) map[string][]float64 {
 	joined := map[string][]float64{}
 	for _, slot := range o.slots {
-		for i := 0; states[0][slot.Key] != nil && i < slot.Lag*len(states); i++ {
-			joined[slot.Key] = append(joined[slot.Key], states[i%len(states)][slot.Key][i/len(states)*slot.Width:][:slot.Width]...)
+		joined[slot.Key] = make([]float64, slot.Lag*len(states)*slot.Width)
+		for b, s := range states {
+			slot.Put(joined[slot.Key], b, s[slot.Key])
 		}
 	}
 	return joined
@@ -244,11 +245,10 @@ func (o *objective) joinStates(states []map[string][]float64) map[string][]float
 func (o *objective) splitStates(states []map[string][]float64, joined map[string][]float64) {
 	for b := range states {
 		states[b] = map[string][]float64{}
-	}
-	for _, slot := range o.slots {
-		for i := range len(joined[slot.Key]) / slot.Width {
-			s := states[i%len(states)]
-			s[slot.Key] = append(s[slot.Key], joined[slot.Key][i*slot.Width:][:slot.Width]...)
+		for _, slot := range o.slots {
+			if all := joined[slot.Key]; all != nil {
+				states[b][slot.Key] = slot.Take(all, b)
+			}
 		}
 	}
 }

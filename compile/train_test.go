@@ -218,6 +218,9 @@ func TestStandardizeIsFittedFirstAndOnlyOnce(t *testing.T) {
 		model, _ = trained(t, model, pairOf(u, column(0, 1)), compile.Epochs(1))
 		near(t, "the mean", model.Param("a.mean"), column(3), 0)
 	}
+	if reports := fitted(t, model, column(1, 2, 4)).Reports(); len(reports) != 1 {
+		t.Errorf("only the readout should have a report; there are %v", reports)
+	}
 }
 
 func TestStaleReportsAndMemoryAreDropped(t *testing.T) {
@@ -310,6 +313,12 @@ func TestNonFiniteLossNamesTheStepAndKeepsTheLastGoodModel(t *testing.T) {
 	if wantError(t, err, `the gradient of "a.intercept" is not finite at step 1`); model != nil || !errors.As(err, new(*compile.NonFiniteError)) {
 		t.Error("a failure at the first step should have its type, and no model")
 	}
+}
+
+func TestWeightsMustBeFiniteInTheModelsPrecision(t *testing.T) {
+	model := slope(t, compile.Precision(backend.Float32))
+	_, _, err := model.Train(t.Context(), pairOf(column(1), column(1)), compile.Optimizer(optim.SGD(1e40, 0)), compile.Epochs(1))
+	wantError(t, err, `the update of "y.weights" is not finite at step 1`)
 }
 
 func TestTrainingRepeatsItsBitsButNotItsNoise(t *testing.T) {

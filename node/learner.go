@@ -51,6 +51,8 @@ type Chunk struct {
 type Fit struct {
 	// Params has the new parameters by name, among them all that have no Init.
 	Params map[string]*backend.Matrix
+
+	// Report is kept for a readout. Of another Learner, only the warnings are logged.
 	Report Report
 
 	// Memory is what an [Online] readout needs, beside Params, to go on

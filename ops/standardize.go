@@ -122,8 +122,7 @@ func (s standardize) Step(b *node.Builder, in []node.Value) ([]node.Value, error
 func (standardize) Supervised() bool { return false }
 
 func (s standardize) Fit(ctx context.Context, dev backend.Device, src node.Source) (node.Fit, error) {
-	rows, width, _ := src.Dims()
-	report := node.Report{Solver: "given", Features: width}
+	_, width, _ := src.Dims()
 	if s.Mean == nil || s.Std == nil {
 		m := moments{width: width}
 		for chunk, err := range src.Chunks(ctx) {
@@ -133,12 +132,10 @@ func (s standardize) Fit(ctx context.Context, dev backend.Device, src node.Sourc
 			if err != nil {
 				return node.Fit{}, err
 			}
-			report.InputPrecision = chunk.Features.X.Precision()
 		}
 		s.statistics = s.or(m.result())
-		report.Solver, report.Rows, report.InputDevice, report.SolveDevice = "moments", rows, dev.Name(), "cpu"
 	}
-	return node.Fit{Params: s.params(), Report: report}, cmp.Or(ctx.Err(), s.check(width))
+	return node.Fit{Params: s.params()}, cmp.Or(ctx.Err(), s.check(width))
 }
 
 func (s standardize) Describe() []node.Setting {

@@ -2,6 +2,7 @@ package readout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -41,6 +42,9 @@ func (k incremental) Fit(ctx context.Context, dev backend.Device, src node.Sourc
 func (k incremental) Resume(dev backend.Device, features int, from node.Fit) (node.Updater, error) {
 	if err := checkSquare(features, "features"); err != nil {
 		return nil, err
+	}
+	if w := from.Params["weights"]; len(from.Memory) == 0 && w != nil && slices.ContainsFunc(w.Values, func(v float64) bool { return v != 0 }) {
+		return nil, errors.New(`its weights do not come from its own fit, so the first update would discard them; fit it again, or use "rls"`)
 	}
 	u := &accumulator{live: newLive(k.Linear, dev, features, Cholesky.String(), k.Alpha, from)}
 	u.sums = sums{mean: newCentre(features, k.Width), gram: mat.NewDense(features, features, nil), cross: mat.NewDense(features, k.Width, nil)}
