@@ -69,6 +69,9 @@ func TestAScoreIsThatOfOrdinaryFitsAndForecasts(t *testing.T) {
 		"a delayed edge": u + `, {"name": "v", "width": 3}], "nodes": [` + h + `["u", "v"]}, ` + y + `"auto"}], "outputs": ["y"], "feedback": [{"from": "y", "to": "u"}, {"from": "y", "to": "v", "delay": 3}]`,
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && name != "a driver" && name != "a delayed edge" {
+				t.Skip("the short run has one graph that shares its scan, and one that cannot")
+			}
 			file := func(seed int, alpha float64) string {
 				return fmt.Sprintf(`{"seed": %d, "washout": 20, %s}`, seed, strings.Replace(body, "ALPHA", fmt.Sprint(alpha), 1))
 			}
@@ -104,6 +107,9 @@ func TestAScoreIsThatOfOrdinaryFitsAndForecasts(t *testing.T) {
 func TestDroppingAnAlphaEarlyChangesNothing(t *testing.T) {
 	alphas := []string{"1e-5", "10", "1e-7", "1e-3"}
 	for kind := range tune.Lyapunov + 1 {
+		if testing.Short() && kind != tune.EFH {
+			continue
+		}
 		study := func(alphas ...string) *tune.Result {
 			s := newStudy(t, strings.Replace(plain, `"auto"`, `"ridge"`, 1), "y.alpha="+strings.Join(alphas, ","))
 			s.Seeds, s.Loss.Kind = 2, kind

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -64,6 +65,12 @@ func TestAnyWorkersGiveTheSameTrials(t *testing.T) {
 				t.Errorf("%v gives\n%s, want\n%s", method, table(t, got), table(t, want))
 			}
 		}
+	}
+}
+
+func TestATieGoesToTheEarlierTrial(t *testing.T) {
+	if best := run(t, newStudy(t, plain), formula(func(map[string]float64) float64 { return 1 })).Best; best.Number != 0 {
+		t.Errorf("the winner is %v", best)
 	}
 }
 
@@ -171,6 +178,27 @@ func TestAnotherFileIsRefusedAndKept(t *testing.T) {
 		if after, _ := os.ReadFile(path); string(after) != c.content {
 			t.Errorf("the file became %q", after)
 		}
+	}
+}
+
+func TestMemoryDoesNotGrowWithTheTrials(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs 40 trials")
+	}
+	s := newStudy(t, plain, "h.leak=0.1:1", "y.alpha=1e-6,1e-2")
+	s.Trials = 40
+	var heap []int64
+	run(t, s, tune.On(tune.Local(1)), tune.Progress(func(status tune.Status) {
+		if status.Done == 8 || status.Done == 40 {
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.GC() // pools empty over two collections
+			runtime.ReadMemStats(&stats)
+			heap = append(heap, int64(stats.HeapAlloc))
+		}
+	}))
+	if each := (heap[1] - heap[0]) / 32; each > 10_000 {
+		t.Errorf("each trial leaves %d bytes behind", each)
 	}
 }
 

@@ -124,6 +124,9 @@ func TestMistakesComeBeforeAnyTrial(t *testing.T) {
 		"y.width=1,3":           {"y.width=1 is never valid"},
 		"h.bias_scale=2:3":      {"twice"},
 	} {
+		if testing.Short() && !strings.HasPrefix(text, "h.l") {
+			continue
+		}
 		_, err := newStudy(t, plain, "h.bias_scale=0:1", text).Run(t.Context(), never)
 		wantError(t, err, want...)
 	}
@@ -148,7 +151,7 @@ func TestMistakesComeBeforeAnyTrial(t *testing.T) {
 		"choices and bounds":  func(s *tune.Study) { s.Space = []tune.Range{{Path: "h.leak", High: 1, Choices: []json.RawMessage{}}} },
 		"the graph: line 1":   swap("{", "["),
 		"one readout":         swap(`"kind": "auto", "in": ["h"], "width": 3`, `"kind": "esn", "in": ["h"], "units": 3`),
-		"searched by default": swap(plain[strings.Index(plain, `{"name": "h"`):], `{"name": "y", "kind": "pinv", "in": ["u"], "width": 3}], "outputs": ["y"]}`),
+		"searched by default": swap(plain, `{"inputs": [{"name": "u", "width": 3}], "nodes": [{"name": "y", "kind": "pinv", "in": ["u"], "width": 3}], "outputs": ["y"]}`),
 		"would read the truth": func(s *tune.Study) {
 			s.Graph = []byte(strings.NewReplacer(`3}], "nodes"`, `3}, {"name": "v", "width": 3}], "feedback": [{"from": "y", "to": "v"}], "nodes"`,
 				`["u"]`, `["u", "v"]`).Replace(plain))

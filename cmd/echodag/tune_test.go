@@ -53,12 +53,13 @@ func TestTuneAndWorkerRefuseMistakes(t *testing.T) {
 		code int
 		want string
 	}{
-		{tune + "-s h.leak=1", exitSuccess, "h.leak=1"},
+		{tune + "-s h.leak=1 --trials 2", exitSuccess, "h.leak=1"},
 		{tune + "-s h.leak", exitUsage, "PATH=LOW:HIGH"},
 		{tune + "--loss best", exitUsage, "soft_horizon"},
 		{tune + "-o same --journal ./same", exitUsage, "of their own"},
 		{tune + "--table -", exitUsage, "of their own"},
 		{tune + "--journal data.csv", exitUsage, "overwrite"},
+		{tune + "--trial-timeout 1m", exitUsage, "needs --database"},
 		{tune + "--journal notes", exitFailure, "not a journal"},
 		{tune + "-s h.leek=0:1", exitFailure, `unknown key "leek"`},
 		{tune + "--holdout 0", exitFailure, "holdout"},

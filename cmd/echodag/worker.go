@@ -23,7 +23,7 @@ type workFlags struct {
 }
 
 // BeforeReset keeps Strays out of the help, which lists even a hidden argument.
-func (workFlags) BeforeReset(ctx *kong.Context) error {
+func (workFlags) BeforeReset(ctx *kong.Context) error { //nolint:unparam // kong's signature
 	command := ctx.Selected()
 	command.Positional = slices.DeleteFunc(command.Positional, func(p *kong.Positional) bool { return p.Tag.Hidden })
 	return nil
