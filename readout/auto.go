@@ -85,6 +85,10 @@ func (a auto) Fit(ctx context.Context, dev backend.Device, src node.Source) (fit
 	return fit, err
 }
 
+func (a auto) rcondFor(p *problem) float64 {
+	return a.rcond(p.epsilon() * float64(max(p.rows, p.features)))
+}
+
 // attempts are the solvers that one fit tries.
 type attempts struct {
 	auto
@@ -126,9 +130,8 @@ func (s *attempts) solve(ctx context.Context, m Method) (_ node.Fit, err error) 
 	if err != nil {
 		return node.Fit{}, err
 	}
-	rcond := s.rcond(p.epsilon() * float64(max(p.rows, p.features)))
 	if m == ForceQR {
-		return p.qr(ctx, engine, s.reduced, rcond)
+		return p.qr(ctx, engine, s.reduced, s.rcondFor(p))
 	}
-	return p.svd(ctx, engine, s.reduced, rcond)
+	return p.svd(ctx, engine, s.reduced, s.rcondFor(p))
 }

@@ -3,23 +3,21 @@ package readout
 import (
 	"context"
 	"math"
-	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/node"
-	"github.com/echodag/echodag/readout/internal/host"
 )
 
 // CG returns a readout of the given width that solves (XᵀX + αI)·W = XᵀY by
 // conjugate gradients, without forming XᵀX. The preconditioner is the triangle
 // of a QR factorisation of [S·X; √α·I], where S is a seeded sparse sketch of
-// about 2F rows. Each iteration reads the rows once. A target stops once its
-// residual is Tolerance times its column of XᵀY. By default α = 1e-6, Tolerance
-// = 1e-12, and 500 iterations must suffice. With α = 0 the features must have
-// full rank.
+// about 2F rows; with fewer rows than features it comes from the SVD of X, which
+// is smaller. Each iteration reads the rows once. A target stops once its residual
+// is Tolerance times its column of XᵀY. By default α = 1e-6, Tolerance = 1e-12,
+// and 500 iterations must suffice. With α = 0 the features must have full rank.
 func CG(width int, opts ...CGOption) node.Kind {
 	return configured(cg{Linear: newLinear(width), Alpha: 1e-6, iteration: iteration{Tolerance: 1e-12}}, opts, CGOption.setCG)
 }
@@ -46,10 +44,11 @@ func (k cg) Fit(ctx context.Context, dev backend.Device, src node.Source) (node.
 		return node.Fit{}, err
 	}
 	p.hold()
-	s, err := p.precondition(ctx)
+	pre, err := p.precondition(ctx)
 	if err != nil {
 		return node.Fit{}, err
 	}
+	s := descent{problem: p, preconditioner: pre}
 	p.dev = p.input // the products need no bridge
 	t, err := p.try(ctx, s.mean, mat.NewDense(p.features, p.targets, nil), true)
 	if err != nil {
@@ -95,66 +94,8 @@ func (k cg) Fit(ctx context.Context, dev backend.Device, src node.Source) (node.
 // A descent is conjugate gradients for all targets side by side.
 type descent struct {
 	*problem
-	engine host.Engine
-	r      *mat.Dense // RᵀR is near XᵀX + αI
-	mean   centre
-	normX  float64
-	scale  []float64 // the norms of the columns of XᵀY
-}
-
-// precondition reads the rows once. Each is added, with a random sign, to one
-// row in each of a few bands of the sketch. With one band, two rows that are
-// each alone in showing a feature would too often collide.
-func (p *problem) precondition(ctx context.Context) (*descent, error) {
-	const bands = 4
-	n, band := p.features, p.features/2+8
-	engine, err := p.engine("the QR factorisation of the preconditioner")
-	if err != nil {
-		return nil, err
-	}
-	if err := checkSquare(n, "features"); err != nil {
-		return nil, err
-	}
-	s := &descent{problem: p, engine: engine, r: scaledIdentity(n, math.Sqrt(p.alpha))}
-	sketch, filled := mat.NewDense(min(p.rows, bands*band), n, nil), 0
-	centring, row := newCentring(p.Bias, n+p.targets), make([]float64, n+p.targets)
-	rng := rand.NewPCG(1, 2)
-	if err := p.eachRow(ctx, func(x, y []float64, w float64) error {
-		copy(row[copy(row, x):], y)
-		if !centring.apply(row, w) {
-			return nil
-		}
-		s.normX = math.Hypot(s.normX, length(row[:n]))
-		if p.rows <= bands*band {
-			copy(sketch.RawRowView(filled), row)
-			filled++
-			return nil
-		}
-		for b := range bands {
-			draw := rng.Uint64()
-			sum := sketch.RawRowView(b*band + int(draw>>1%uint64(band)))
-			kernels.Mix(sum, 1, sum, float64(draw&1)-0.5, row[:n]) // ±1/√bands
-		}
-		return nil
-	}); err != nil {
-		return nil, err
-	}
-	if s.mean = centring.centre(n); !finite(s.normX * s.normX) {
-		return nil, errNotFinite
-	}
-	sizes := columnNorms(sketch)
-	if err := engine.Fold(ctx, s.r, sketch); err != nil {
-		return nil, err
-	}
-	least := 1.0 // the share of a column that those before it leave unexplained
-	for j, size := range sizes {
-		least = min(least, math.Pow(s.r.At(j, j)/math.Hypot(size, math.Sqrt(p.alpha)), 2))
-	}
-	if !(least > p.resolution()) {
-		return nil, p.singular()
-	}
-	p.warnOfCondition(1 / least)
-	return s, nil
+	preconditioner
+	scale []float64 // the norms of the columns of XᵀY
 }
 
 // relative returns the norm of each column of a residual, over that of XᵀY.
@@ -177,9 +118,9 @@ func (s *descent) descend(ctx context.Context, w, residual *mat.Dense, tolerance
 			break
 		}
 		z := mat.DenseCopyOf(residual)
-		s.engine.SolveUpper(s.r, z, true)
+		s.divide(z, true)
 		now := columnNorms(z)
-		s.engine.SolveUpper(s.r, z, false)
+		s.divide(z, false)
 		direction.Apply(func(i, j int, v float64) float64 {
 			switch {
 			case remaining[j] <= tolerance: // frozen
@@ -210,13 +151,4 @@ func (s *descent) descend(ctx context.Context, w, residual *mat.Dense, tolerance
 func addScaled(m *mat.Dense, j int, a float64, v mat.Vector) {
 	column := m.ColView(j).(*mat.VecDense)
 	column.AddScaledVec(column, a, v)
-}
-
-func columnNorms(m *mat.Dense) []float64 {
-	columns := transposed(m)
-	sizes := make([]float64, columns.RawMatrix().Rows)
-	for j := range sizes {
-		sizes[j] = length(columns.RawRowView(j))
-	}
-	return sizes
 }

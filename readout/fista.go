@@ -4,8 +4,11 @@ import (
 	"context"
 	"math"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/readout/internal/host"
 	"github.com/echodag/echodag/readout/internal/lasso"
 )
 
@@ -51,32 +54,33 @@ func (k fista) Fit(ctx context.Context, dev backend.Device, src node.Source) (_ 
 	if k.Gram, err = p.workIn(k.Gram); err != nil {
 		return node.Fit{}, err
 	}
-	m, err := p.sumMoments(ctx, k.Gram)
-	if err != nil {
-		return node.Fit{}, err
-	}
-	defer m.gram.Free()
-	gram, err := m.download()
-	if err != nil {
-		return node.Fit{}, err
-	}
-	if err := p.bridge("the iteration of FISTA"); err != nil {
-		return node.Fit{}, err
-	}
-	p.report.SolvePrecision = backend.Float64
-	mirror(gram)
-	if !finite(math.Hypot(norm(gram), norm(m.cross))) {
-		return node.Fit{}, errNotFinite
-	}
 	// Half the objective is ½wᵀGw − cᵀw + λ‖w‖₁ for each target.
 	rho := float64(k.L1Ratio)
-	for i := range p.features {
-		gram.RawRowView(i)[i] += p.alpha * (1 - rho) / 2
+	half, ridge := lasso.Problem{Penalty: p.alpha * rho / 2, Rows: p.rows}, p.alpha*(1-rho)/2
+	if half.Penalty == 0 || ridge > 0 { // then every feature may be in the active set
+		if err := checkSquare(p.features, "features"); err != nil {
+			return node.Fit{}, err
+		}
 	}
-	half := lasso.Problem{Gram: gram, Cross: transposed(m.cross), Penalty: p.alpha * rho / 2}
-	if norm(gram) < smallestNormal(k.Gram) && norm(m.cross) > half.Penalty {
+	var q quadratic
+	if 2*p.rows < p.features {
+		q, err = p.factoredQuadratic(ctx, ridge)
+	} else {
+		q, err = p.fullQuadratic(ctx, k.Gram, ridge)
+	}
+	if err == nil {
+		err = p.bridge("the iteration of FISTA")
+	}
+	switch {
+	case err != nil:
+		return node.Fit{}, err
+	case !finite(math.Hypot(q.size, norm(q.cross))):
+		return node.Fit{}, errNotFinite
+	case q.size < smallestNormal(k.Gram) && norm(q.cross) > half.Penalty:
 		return node.Fit{}, errUnderflow
 	}
+	p.report.SolvePrecision = backend.Float64
+	half.Gram, half.Cross = q.gram, transposed(q.cross)
 	result, err := half.Solve(ctx, k.limit(1_000_000), float64(k.Tolerance))
 	if p.report.Iterations = result.Iterations; err == nil && !result.Converged {
 		err = k.capped(p, result.Step)
@@ -84,5 +88,40 @@ func (k fista) Fit(ctx context.Context, dev backend.Device, src node.Source) (_ 
 	if err != nil {
 		return node.Fit{}, err
 	}
-	return p.finish(transposed(result.Weights), m.mean)
+	return p.finish(transposed(result.Weights), q.mean)
+}
+
+// A quadratic is the smooth part of the objective, for centred data.
+type quadratic struct {
+	gram  lasso.Gram // G = XᵀX + ridge·I
+	size  float64    // ‖G‖, or near it
+	cross *mat.Dense // XᵀY
+	mean  centre
+}
+
+func (p *problem) fullQuadratic(ctx context.Context, precision backend.Precision, ridge float64) (quadratic, error) {
+	m, err := p.sumMoments(ctx, precision)
+	if err != nil {
+		return quadratic{}, err
+	}
+	defer m.gram.Free()
+	gram, err := m.download()
+	if err != nil {
+		return quadratic{}, err
+	}
+	mirror(gram)
+	for i := range p.features {
+		gram.RawRowView(i)[i] += ridge
+	}
+	return quadratic{lasso.Full(gram), norm(gram), m.cross, m.mean}, nil
+}
+
+// factoredQuadratic keeps the rows, for when they are far smaller than G.
+func (p *problem) factoredQuadratic(ctx context.Context, ridge float64) (quadratic, error) {
+	d, err := p.gather(ctx)
+	if err != nil {
+		return quadratic{}, err
+	}
+	xt := transposed(d.x)
+	return quadratic{lasso.Factored(xt, ridge), norm(xt)*norm(xt) + ridge, host.Engine{Threads: 1}.Mul(xt, d.y), d.mean}, nil
 }

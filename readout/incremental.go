@@ -146,7 +146,7 @@ func (u *accumulator) solve(ctx context.Context) (node.Fit, error) {
 	if err := ctx.Err(); err != nil {
 		return node.Fit{}, err
 	}
-	u.report.Rows = u.seen()
+	u.rows, u.report.Rows = u.seen(), u.seen()
 	return u.choleskyOf(u.sums.gram, mat.DenseCopyOf(u.sums.cross), u.sums.mean)
 }
 

@@ -35,6 +35,26 @@ func TestCGConvergesQuickly(t *testing.T) {
 	}
 }
 
+// Rounding errors outside the span of the rows must not be divided by α.
+func TestCGOnFewerRowsThanFeatures(t *testing.T) {
+	x, y := times(1e6, modeltest.Noise(seeded(1), 6, 14)), modeltest.Noise(seeded(2), 6, 2)
+	for _, alpha := range []float64{1e-6, 1e12} {
+		want, _ := exactRidge(x, y, nil, alpha, true)
+		s := solved(t, readout.CG(2, readout.Alpha(alpha)), x, y)
+		if miss := distance(s.Weights, want); !(miss < 1e-12) || s.Report.Iterations > 2 {
+			t.Errorf("α = %v: W is off by %.1e, and the report is %+v", alpha, miss, s.Report)
+		}
+	}
+}
+
+func TestFewRowsNeedNoGramMatrix(t *testing.T) {
+	x, y := modeltest.Noise(seeded(1), 4, 33000), modeltest.Noise(seeded(2), 4, 1)
+	wantError(t, second(readout.Fit(t.Context(), readout.Ridge(1), x, y)), "more than the limit")
+	for _, kind := range []node.Kind{readout.Auto(1), readout.SVD(1), readout.CG(1), readout.FISTA(1, readout.Tolerance(0.5))} {
+		modeltest.Near(t, kind.Name(), predicted(t, solved(t, kind, x, y), x), y, 1e-3)
+	}
+}
+
 func TestOnlyTheUsersCapMayStopASolver(t *testing.T) {
 	x, y := states(seeded(1), 200, 20)
 	for _, kind := range []node.Kind{readout.CG(2, readout.Iterations(3)), readout.FISTA(2, readout.Iterations(3))} {
@@ -65,6 +85,9 @@ func TestFISTAMeetsTheConditionsOfAMinimum(t *testing.T) {
 	for seed := range draws() / 20 {
 		rng := seeded(seed)
 		rows, cols := 5+rng.IntN(150), 3+rng.IntN(60)
+		if seed%2 == 1 {
+			rows, cols = 3+cols/4, 35+rows/4
+		}
 		x, y := states(rng, rows, cols)
 		if seed%3 == 0 {
 			x.SetCol(1, mat.Col(nil, 0, x))

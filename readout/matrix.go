@@ -87,3 +87,12 @@ func transposed(m *mat.Dense) *mat.Dense {
 	kernels.Transpose(host.Block(t), host.Block(m))
 	return t
 }
+
+func columnNorms(m *mat.Dense) []float64 {
+	columns := transposed(m)
+	sizes := make([]float64, columns.RawMatrix().Rows)
+	for j := range sizes {
+		sizes[j] = length(columns.RawRowView(j))
+	}
+	return sizes
+}

@@ -38,16 +38,20 @@ func NewPath(ctx context.Context, x, y mat.Matrix, opts ...PathOption) (*Path, e
 	if err := errors.Join(err, s.check()); err != nil {
 		return nil, err
 	}
-	p := newProblem(s.Linear, src.dev, src, "svd", 0)
-	engine, rcond, err := s.start(p)
+	return s.path(ctx, newProblem(s.Linear, src.dev, src, "svd", 0))
+}
+
+// path reads the rows of p once.
+func (d decomposition) path(ctx context.Context, p *problem) (*Path, error) {
+	engine, rcond, err := d.start(p)
 	if err != nil {
 		return nil, err
 	}
-	d, err := p.reduce(ctx, engine)
+	rows, err := p.reduce(ctx, engine)
 	if err != nil {
 		return nil, err
 	}
-	return newPath(ctx, p, engine, d, rcond)
+	return newPath(ctx, p, engine, rows, rcond)
 }
 
 func newPath(ctx context.Context, p *problem, engine host.Engine, d *reduced, rcond float64) (*Path, error) {
@@ -85,16 +89,20 @@ func (p *Path) Alphas() (alphas []float64) {
 
 // Solution returns the weights for α, and their report.
 func (p *Path) Solution(alpha float64) (*Solution, error) {
-	if err := Alpha(alpha).check(); err != nil {
-		return nil, err
-	}
-	own := p.problem
-	own.alpha, own.report = alpha, own.report.Clone()
-	fit, err := own.filtered(p.reduced, p.spectrum)
+	fit, err := p.fit(Alpha(alpha))
 	if err != nil {
 		return nil, err
 	}
 	return solutionOf(fit, p.spectrum.engine), nil
+}
+
+func (p *Path) fit(alpha Alpha) (node.Fit, error) {
+	if err := alpha.check(); err != nil {
+		return node.Fit{}, err
+	}
+	own := p.problem
+	own.alpha, own.report = float64(alpha), own.report.Clone()
+	return own.filtered(p.reduced, p.spectrum)
 }
 
 // GCV returns the generalised cross-validation score of α, which estimates the

@@ -137,6 +137,11 @@ func upload(dev backend.Device, precision backend.Precision, data []float64) (ba
 	return b, nil
 }
 
+// underdetermined reports whether there are fewer rows than unknowns.
+func (p *problem) underdetermined() bool {
+	return p.rows < p.features || p.Bias && p.rows == p.features
+}
+
 // epsilon is the spacing of numbers near 1 in the precision of the solve.
 func (p *problem) epsilon() float64 {
 	if p.report.SolvePrecision == backend.Float32 {

@@ -63,40 +63,56 @@ func (r ridge) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
 		checkPrecision("solve_precision", r.Precision), checkPrecision("gram_precision", r.Gram))
 }
 
-func (r ridge) Fit(ctx context.Context, dev backend.Device, src node.Source) (_ node.Fit, err error) {
-	p := newProblem(r.Linear, dev, src, r.Solver.String(), r.Alpha)
-	if r.Gram, err = p.workIn(r.Gram); err != nil {
-		return node.Fit{}, err
-	}
-	if r.Precision, err = p.workIn(r.Precision); err != nil {
-		return node.Fit{}, err
-	}
-	m, err := p.sumMoments(ctx, r.Gram)
+func (r ridge) Fit(ctx context.Context, dev backend.Device, src node.Source) (node.Fit, error) {
+	p, m, err := r.read(ctx, dev, src)
 	if err != nil {
 		return node.Fit{}, err
 	}
 	defer m.gram.Free()
-	if !finite(norm(m.cross)) {
-		return node.Fit{}, errNotFinite
-	}
-	if r.Solver == Cholesky && r.Gram == r.Precision {
+	if r.Solver == Cholesky && m.gram.Precision() == p.report.SolvePrecision {
 		return p.cholesky(m.gram, m.cross, m.mean)
 	}
 	gram, err := m.download()
 	if err != nil {
 		return node.Fit{}, err
 	}
-	if r.Solver == LU {
-		return p.lu(gram, m.cross, m.mean)
+	return r.solve(p, gram, m)
+}
+
+// read sums the normal equations. The caller frees the Gram matrix.
+func (r ridge) read(ctx context.Context, dev backend.Device, src node.Source) (*problem, *moments, error) {
+	p := newProblem(r.Linear, dev, src, r.Solver.String(), r.Alpha)
+	precision, err := p.workIn(r.Gram)
+	if err == nil {
+		_, err = p.workIn(r.Precision)
 	}
-	return p.choleskyOf(gram, m.cross, m.mean)
+	if err != nil {
+		return nil, nil, err
+	}
+	m, err := p.sumMoments(ctx, precision)
+	if err == nil && !finite(norm(m.cross)) {
+		m.gram.Free()
+		return nil, nil, errNotFinite
+	}
+	return p, m, err
+}
+
+// solve leaves m, and its Gram matrix on the host, as they are.
+func (r ridge) solve(p *problem, gram *mat.Dense, m *moments) (node.Fit, error) {
+	if r.Solver == LU {
+		return p.lu(mat.DenseCopyOf(gram), mat.DenseCopyOf(m.cross), m.mean)
+	}
+	return p.choleskyOf(gram, mat.DenseCopyOf(m.cross), m.mean)
 }
 
 // resolution is the smallest relative pivot that is not rounding error. With
 // α > 0 the system is definite, so only a failed factorisation is refused.
 func (p *problem) resolution() float64 {
-	if p.alpha > 0 {
+	switch {
+	case p.alpha > 0:
 		return 0
+	case p.underdetermined(): // whatever rounding makes of the pivots
+		return math.Inf(1)
 	}
 	return float64(16+p.features) * p.epsilon()
 }

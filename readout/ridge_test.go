@@ -13,6 +13,7 @@ import (
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/modeltest"
+	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/series"
 )
@@ -102,5 +103,17 @@ func TestErrorsNameTheSetting(t *testing.T) {
 				t.Errorf("%v on huge features: %v", solver, err)
 			}
 		}
+	}
+}
+
+// Now and then rounding leaves such a system with pivots that look sound.
+func TestWithoutAlphaTheRowsMustOutnumberTheFeatures(t *testing.T) {
+	zero := readout.Alpha(0)
+	for seed := range uint64(100) {
+		x, y := modeltest.Noise(seeded(seed), 5, 5), modeltest.Noise(seeded(seed), 5, 1)
+		for _, kind := range []node.Kind{readout.Ridge(1, zero), readout.IncrementalRidge(1, zero), readout.CG(1, zero)} {
+			wantError(t, second(readout.Fit(t.Context(), kind, x, y)), "too nearly dependent")
+		}
+		solved(t, readout.Ridge(1, zero, readout.Bias(false)), x, y)
 	}
 }

@@ -152,6 +152,9 @@ func (u *recursion) rotate(root *mat.Dense, scale float64) {
 	for j := range u.x {
 		old, row := root.RawRowView(j)[j:], u.next.root.RawRowView(j)[j:]
 		pivot := max(decay*old[0], floor*math.Abs(u.x[j]), 0x1p-600)
+		if math.Abs(rest[j]) < 0x1p-14*floor*math.Abs(u.x[j]) { // so is this, and the weights would drift on it
+			rest[j] = 0
+		}
 		radius := math.Hypot(pivot, rest[j])
 		cos, sin := pivot/radius, rest[j]/radius
 		kernels.Mix(spare[j:], cos, rest[j:], -sin*decay, old)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/echodag/echodag/internal/strictjson"
 	"github.com/echodag/echodag/node"
-	"github.com/echodag/echodag/readout/internal/host"
 )
 
 // A Search is an option that has the data choose α, for all targets together.
@@ -70,21 +69,16 @@ func (s *Search) check() error {
 	return criteria.Check(s.By)
 }
 
-func (s *Search) fit(ctx context.Context, p *problem, engine host.Engine, rcond float64) (node.Fit, error) {
+func (s *Search) fit(ctx context.Context, p *problem, settings decomposition) (node.Fit, error) {
 	p.report.AlphaBy = s.By.String()
 	if s.By == HeldOut {
-		return s.holdOut(ctx, p, engine, rcond)
+		return s.holdOut(ctx, p, settings)
 	}
-	d, err := p.reduce(ctx, engine)
+	path, err := settings.path(ctx, p)
 	if err != nil {
 		return node.Fit{}, err
 	}
-	path, err := newPath(ctx, p, engine, d, rcond)
-	if err != nil {
-		return node.Fit{}, err
-	}
-	p.alpha = s.best(path, path.rootGCV)
-	return p.filtered(d, path.spectrum)
+	return path.fit(Alpha(s.best(path, path.rootGCV)))
 }
 
 // best returns the first candidate of least score.
@@ -101,7 +95,11 @@ func (s *Search) best(path *Path, score func(alpha float64) float64) float64 {
 }
 
 // holdOut reduces the two parts of the rows in one pass.
-func (s *Search) holdOut(ctx context.Context, p *problem, engine host.Engine, rcond float64) (node.Fit, error) {
+func (s *Search) holdOut(ctx context.Context, p *problem, settings decomposition) (node.Fit, error) {
+	engine, rcond, err := settings.start(p)
+	if err != nil {
+		return node.Fit{}, err
+	}
 	last := int(math.Ceil(s.Fraction * float64(p.rows)))
 	if last == p.rows {
 		return node.Fit{}, fmt.Errorf("search: a fraction of %v holds out all %d rows; lower it", s.Fraction, p.rows)

@@ -56,7 +56,7 @@ type spectrum struct {
 // decompose leaves x and y alone.
 func decompose(ctx context.Context, engine host.Engine, x, y *mat.Dense, rcond float64) (*spectrum, error) {
 	c := mat.DenseCopyOf(y)
-	sigma, vt, err := engine.SVD(ctx, mat.DenseCopyOf(x), c)
+	sigma, vt, err := engine.SVD(ctx, x, c)
 	if err != nil {
 		return nil, err
 	}

@@ -102,6 +102,17 @@ func TestRLSSurvivesDirectionsThatAreNeverExcited(t *testing.T) {
 	}
 }
 
+func TestRLSKeepsItsWeightsWhileTheFeaturesStandStill(t *testing.T) {
+	x, w := modeltest.Noise(seeded(1), 5000, 6), modeltest.Noise(seeded(2), 6, 1)
+	for i := 100; i < 5000; i++ {
+		x.SetRow(i, x.RawRowView(0))
+	}
+	var y mat.Dense
+	y.Mul(x, w)
+	y.Add(&y, times(1e-3, modeltest.Noise(seeded(3), 5000, 1)))
+	modeltest.Near(t, "W", solved(t, readout.RLS(1, readout.Forgetting(0.9)), x, &y).Weights, w, 2e-3)
+}
+
 func TestAStreamResumesWithTheSameBitsAndSurvivesFailures(t *testing.T) {
 	x, y := states(seeded(1), 60, 9)
 	for _, kind := range []node.Kind{readout.IncrementalRidge(2), readout.RLS(2, readout.Forgetting(0.98)), readout.RLS(2, readout.Bias(false))} {

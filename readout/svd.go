@@ -40,16 +40,12 @@ func (s svd) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
 
 func (s svd) Fit(ctx context.Context, dev backend.Device, src node.Source) (node.Fit, error) {
 	p := newProblem(s.Linear, dev, src, s.Name(), s.Alpha)
-	engine, rcond, err := s.start(p)
-	if err != nil {
-		return node.Fit{}, err
-	}
 	if s.Search != nil {
-		return s.Search.fit(ctx, p, engine, rcond)
+		return s.Search.fit(ctx, p, s.decomposition)
 	}
-	d, err := p.reduce(ctx, engine)
+	path, err := s.path(ctx, p)
 	if err != nil {
 		return node.Fit{}, err
 	}
-	return p.svd(ctx, engine, d, rcond)
+	return path.fit(s.Alpha)
 }

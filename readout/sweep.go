@@ -3,8 +3,6 @@ package readout
 import (
 	"context"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/node"
 )
@@ -35,57 +33,42 @@ func SweepOf(kind node.Kind) Sweep {
 	return nil
 }
 
-func (r ridge) sweep(ctx context.Context, dev backend.Device, src node.Source) (_ Solver, err error) {
-	p := newProblem(r.Linear, dev, src, r.Solver.String(), r.Alpha)
-	for _, precision := range []*backend.Precision{&r.Gram, &r.Precision} {
-		if *precision, err = p.workIn(*precision); err != nil {
-			return nil, err
-		}
-	}
-	m, err := p.sumMoments(ctx, r.Gram)
+func (r ridge) sweep(ctx context.Context, dev backend.Device, src node.Source) (Solver, error) {
+	p, m, err := r.read(ctx, dev, src)
 	if err != nil {
 		return nil, err
 	}
 	defer m.gram.Free()
-	if !finite(norm(m.cross)) {
-		return nil, errNotFinite
-	}
 	gram, err := m.download()
+	if err != nil {
+		return nil, err
+	}
 	return func(alpha Alpha) (node.Fit, error) {
 		if err := alpha.check(); err != nil {
 			return node.Fit{}, err
 		}
-		if p.alpha = float64(alpha); r.Solver == LU {
-			return p.lu(mat.DenseCopyOf(gram), mat.DenseCopyOf(m.cross), m.mean)
-		}
-		return p.choleskyOf(gram, mat.DenseCopyOf(m.cross), m.mean)
-	}, err
+		p.alpha = float64(alpha)
+		return r.solve(p, gram, m)
+	}, nil
 }
 
 func (a auto) sweep(ctx context.Context, dev backend.Device, src node.Source) (Solver, error) {
-	rows, features, _ := src.Dims()
-	epsilon := (&problem{report: node.Report{SolvePrecision: a.Precision}}).epsilon()
-	a.Rcond = new(Rcond(a.rcond(epsilon * float64(max(rows, features)))))
-	return svd{Linear: a.Linear, decomposition: a.decomposition}.sweep(ctx, dev, src)
+	p := newProblem(a.Linear, dev, src, a.Solver.String(), a.Alpha)
+	if _, err := p.workIn(a.Precision); err != nil {
+		return nil, err
+	}
+	p.report.Solver, a.Rcond = ForceSVD.String(), new(Rcond(a.rcondFor(p)))
+	return a.sweepPath(ctx, p)
 }
 
 func (s svd) sweep(ctx context.Context, dev backend.Device, src node.Source) (Solver, error) {
-	p := newProblem(s.Linear, dev, src, s.Name(), s.Alpha)
-	engine, rcond, err := s.start(p)
+	return s.sweepPath(ctx, newProblem(s.Linear, dev, src, s.Name(), s.Alpha))
+}
+
+func (d decomposition) sweepPath(ctx context.Context, p *problem) (Solver, error) {
+	path, err := d.path(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	d, err := p.reduce(ctx, engine)
-	if err != nil {
-		return nil, err
-	}
-	spectrum, err := decompose(ctx, engine, d.x, d.y, rcond)
-	return func(alpha Alpha) (node.Fit, error) {
-		if err := alpha.check(); err != nil {
-			return node.Fit{}, err
-		}
-		own := *p
-		own.alpha, own.report = float64(alpha), p.report.Clone()
-		return own.filtered(d, spectrum)
-	}, err
+	return path.fit, nil
 }

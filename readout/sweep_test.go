@@ -50,6 +50,9 @@ func TestASweepGivesTheFitOfEachAlpha(t *testing.T) {
 			modeltest.Check(t, err)
 			modeltest.Near(t, "W", got.Weights, want.Weights, 1e-12)
 			modeltest.Near(t, "b", mat.NewVecDense(2, got.Intercept), mat.NewVecDense(2, want.Intercept), 1e-12)
+			if r := got.Report; r.RequestedSolver != want.Report.RequestedSolver || r.Alpha != float64(kind.alpha) {
+				t.Errorf("the report is %+v", r)
+			}
 		}
 		kind.alpha = -1
 		if _, err := readout.Fit(t.Context(), kind, x, y); err == nil {

@@ -5,19 +5,17 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
 
 const epsilon = 0x1p-52
 
 // finish returns the minimum, found from the weights near, or nil.
-func (p Problem) finish(ctx context.Context, near *mat.Dense) (*mat.Dense, error) {
+func (p Problem) finish(ctx context.Context, near *mat.Dense, sizes []float64) (*mat.Dense, error) {
 	k, n := near.Dims()
 	exact := mat.DenseCopyOf(near)
-	s := activeSet{Problem: p, root: mat.NewDense(n, n, nil), slope: make([]float64, n), noise: make([]float64, n), size: make([]float64, n)}
-	for j := range n {
-		s.size[j] = math.Sqrt(p.Gram.At(j, j))
-	}
+	s := activeSet{Problem: p, size: sizes, slope: make([]float64, n), noise: make([]float64, n)}
 	for i := range k {
 		if !s.minimise(ctx, exact.RawRowView(i), p.Cross.RawRowView(i)) {
 			return nil, ctx.Err()
@@ -34,7 +32,7 @@ type activeSet struct {
 	Problem
 	members []int
 	signs   []float64
-	root    *mat.Dense // the lower Cholesky factor of G among the members
+	root    [][]float64 // the lower Cholesky factor of G among the members, by rows
 
 	size         []float64 // √G[j][j]
 	slope, noise []float64 // c − Gw, and the rounding error to allow it
@@ -43,8 +41,13 @@ type activeSet struct {
 // minimise overwrites w, and reports whether it ends as a minimum.
 func (s *activeSet) minimise(ctx context.Context, w, c []float64) bool {
 	s.members, s.signs = s.members[:0], s.signs[:0]
+	// A lasso needs no more weights than there are rows, and it is far cheaper
+	// to add those than to factor many more and drop them.
+	if s.Penalty > 0 && floats.Count(func(v float64) bool { return v != 0 }, w) > s.Rows {
+		clear(w)
+	}
 	for j, v := range w {
-		if v != 0 {
+		if v != 0 && ctx.Err() == nil {
 			s.join(j, v)
 		}
 	}
@@ -77,10 +80,10 @@ func (s *activeSet) minimise(ctx context.Context, w, c []float64) bool {
 }
 
 func (s *activeSet) measure(w, c []float64) {
-	copy(s.slope, c)
+	s.Gram.mulSparse(s.slope, w)
+	floats.SubTo(s.slope, c, s.slope)
 	total := 0.0
 	for _, j := range s.members {
-		kernels.Mix(s.slope, 1, s.slope, -w[j], s.Gram.RawRowView(j))
 		total += math.Abs(w[j]) * s.size[j]
 	}
 	for j := range s.noise {
@@ -93,7 +96,7 @@ func (s *activeSet) measure(w, c []float64) {
 func (s *activeSet) advance(w, step []float64) {
 	s.substitute(step)
 	for i := len(step) - 1; i >= 0; i-- {
-		row := s.root.RawRowView(i)
+		row := s.root[i]
 		step[i] /= row[i]
 		kernels.Mix(step[:i], 1, step[:i], -step[i], row[:i])
 	}
@@ -120,7 +123,7 @@ func (s *activeSet) advance(w, step []float64) {
 // substitute overwrites b with L⁻¹·b.
 func (s *activeSet) substitute(b []float64) {
 	for i := range b {
-		row := s.root.RawRowView(i)
+		row := s.root[i]
 		b[i] = (b[i] - kernels.Dot(row[:i], b[:i])) / row[i]
 	}
 }
@@ -129,13 +132,16 @@ func (s *activeSet) substitute(b []float64) {
 // is a few roundings larger, so dependent features give long steps, not NaN.
 func (s *activeSet) join(j int, v float64) {
 	n := len(s.members)
-	row := s.root.RawRowView(n)
+	if n == len(s.root) {
+		s.root = append(s.root, make([]float64, n+2)) // leave needs one value past the diagonal
+	}
+	row, diagonal := s.root[n], s.Gram.at(j, j)
 	for i, member := range s.members {
-		row[i] = s.Gram.At(j, member)
+		row[i] = s.Gram.at(j, member)
 	}
 	s.substitute(row[:n])
-	margin := 32 * epsilon * s.Gram.At(j, j)
-	row[n] = math.Sqrt(max(s.Gram.At(j, j)+margin-kernels.Dot(row[:n], row[:n]), margin))
+	margin := 32 * epsilon * diagonal
+	row[n] = math.Sqrt(max(diagonal+margin-kernels.Dot(row[:n], row[:n]), margin))
 	s.members, s.signs = append(s.members, j), append(s.signs, math.Copysign(1, v))
 }
 
@@ -145,8 +151,8 @@ func (s *activeSet) leave(i int) {
 	type rotation struct{ cos, sin float64 }
 	rotations := make([]rotation, 0, len(s.members)-i)
 	for r := i; r < len(s.members); r++ {
-		row := s.root.RawRowView(r)
-		copy(row, s.root.RawRowView(r + 1)[:r+2])
+		row := s.root[r]
+		copy(row, s.root[r+1])
 		for q, g := range rotations {
 			a, b := row[i+q], row[i+q+1]
 			row[i+q], row[i+q+1] = g.cos*a+g.sin*b, g.cos*b-g.sin*a

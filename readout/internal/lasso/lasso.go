@@ -13,11 +13,12 @@ import (
 
 var kernels = kernel.Best[float64]()
 
-// A Problem has one G and λ, and several c. Its matrices are finite, and no views.
+// A Problem has one G and λ, and several c.
 type Problem struct {
-	Gram    *mat.Dense // G, symmetric and positive semidefinite
-	Cross   *mat.Dense // a row for each c
+	Gram    Gram
+	Cross   *mat.Dense // a row for each c; finite, and no view
 	Penalty float64    // λ ≥ 0
+	Rows    int        // of the data behind G
 }
 
 // A Result is where the iteration stopped.
@@ -37,8 +38,11 @@ const firstFinish = 512
 func (p Problem) Solve(ctx context.Context, limit int, tolerance float64) (Result, error) {
 	k, n := p.Cross.Dims()
 	result := Result{Weights: mat.NewDense(k, n, nil)}
-	gram := kernels.NewDense(n, n, p.Gram.RawMatrix().Data)
-	lipschitz := p.largestEigenvalue(gram)
+	sizes := make([]float64, n)
+	for j := range sizes {
+		sizes[j] = math.Sqrt(p.Gram.at(j, j))
+	}
+	lipschitz := p.largestEigenvalue(sizes)
 	if result.Converged = lipschitz == 0; result.Converged {
 		return result, nil
 	}
@@ -55,7 +59,7 @@ func (p Problem) Solve(ctx context.Context, limit int, tolerance float64) (Resul
 			v := z[i] - (gz[i]-c)/lipschitz
 			next[i] = math.Copysign(max(math.Abs(v)-p.Penalty/lipschitz, 0), v) + 0 // never −0
 		}
-		gram.Mul(kernel.NewBlock(k, n, gnext), kernel.NewBlock(k, n, next), 0, n, nil)
+		p.Gram.mul(kernel.NewBlock(k, n, gnext), kernel.NewBlock(k, n, next))
 		floats.SubTo(move, next, z)
 		floats.SubTo(bend, gnext, gz)
 		size, scale := floats.Norm(move, 2), floats.Norm(next, 2)
@@ -79,7 +83,7 @@ func (p Problem) Solve(ctx context.Context, limit int, tolerance float64) (Resul
 
 		if result.Step < tolerance && !tried || result.Iterations >= finishAt {
 			tried, finishAt = true, 2*max(result.Iterations, firstFinish/2)
-			exact, err := p.finish(ctx, result.Weights)
+			exact, err := p.finish(ctx, result.Weights, sizes)
 			if err != nil {
 				return result, err
 			}
@@ -93,20 +97,15 @@ func (p Problem) Solve(ctx context.Context, limit int, tolerance float64) (Resul
 }
 
 // largestEigenvalue returns 1.05 times an estimate by power iteration, from the
-// column of G with the greatest diagonal.
-func (p Problem) largestEigenvalue(gram kernel.Matrix[float64]) float64 {
-	n, _ := p.Gram.Dims()
-	v, image := make([]float64, n), make([]float64, n)
-	for i := range v {
-		v[i] = p.Gram.At(i, i)
-	}
-	copy(v, p.Gram.RawRowView(floats.MaxIdx(v)))
-	size := floats.Norm(v, 2)
+// axis of the greatest √G[j][j], which sizes has.
+func (p Problem) largestEigenvalue(sizes []float64) float64 {
+	v, image, size := make([]float64, len(sizes)), make([]float64, len(sizes)), 1.0
+	v[floats.MaxIdx(sizes)] = 1
 	for i := 0; i < 30 && size > 0; i++ {
 		for j := range v {
 			v[j] /= size
 		}
-		gram.MulVec(image, v)
+		p.Gram.mulSparse(image, v)
 		v, image, size = image, v, floats.Norm(image, 2)
 	}
 	return 1.05 * size
