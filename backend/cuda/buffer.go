@@ -81,17 +81,21 @@ func (d *Device) Download(dst []float64, src backend.Buffer) error {
 	if src == nil {
 		return wrap(errForeign)
 	}
-	p, data := src.Precision(), kernel.Bytes(dst)
-	var narrow []float32
-	if p == backend.Float32 {
-		narrow = make([]float32, len(dst))
-		data = kernel.Bytes(narrow)
+	p := src.Precision()
+	return d.do(func(t *task) { t.downloadValues(dst, t.view(src, p, len(dst), 1).Data, p) })
+}
+
+// downloadValues fills dst from values of precision p.
+func (t *task) downloadValues(dst []float64, src driver.Pointer, p backend.Precision) {
+	if p == backend.Float64 {
+		t.download(kernel.Bytes(dst), src)
+		return
 	}
-	err := d.do(func(t *task) { t.download(data, t.view(src, p, len(dst), 1).Data) })
+	narrow := make([]float32, len(dst))
+	t.download(kernel.Bytes(narrow), src)
 	for i, v := range narrow {
 		dst[i] = float64(v)
 	}
-	return err
 }
 
 // encode returns the bytes of values in precision p.

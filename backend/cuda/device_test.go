@@ -12,7 +12,7 @@ import (
 	"github.com/echodag/echodag/backend/cuda/internal/plan"
 )
 
-// A mode is one of the three ways to run a program, set up to take many pieces.
+// A mode is one of the ways to run a program, set up to take many pieces.
 type mode struct {
 	name   string
 	c      *backendtest.Case
@@ -30,6 +30,7 @@ func modes() []mode {
 	}
 	return []mode{
 		{"persistent", scan, plan.Job.Best},
+		{"lanes", backendtest.NewCase(1, 4000, 1).Reservoir(20, 0.5, false), plan.Job.Best},
 		{"stepwise", scan, func(plan.Job) *plan.Scan { return nil }},
 		{"all rows", rows, nil},
 	}
@@ -37,7 +38,7 @@ func modes() []mode {
 
 func (m mode) open(t *testing.T) (*Device, *spy) {
 	d, calls := watch(t, new(idle))
-	d.pieceCycles, d.pieceBytes, d.choose = 1e4, 1<<12, m.choose
+	d.pieceCycles, d.pieceBytes, d.choose = 250*float64(m.c.Steps), 1<<12, m.choose
 	return d, calls
 }
 
@@ -111,15 +112,15 @@ func TestPoolGivesUpIdleMemory(t *testing.T) {
 	}
 }
 
-// An interruption is a context that acts between the first two pieces of a run.
+// An interruption is a context that acts when it has been asked so many times.
 type interruption struct {
 	context.Context
-	asked int
+	after int
 	act   func()
 }
 
 func (c *interruption) Err() error {
-	if c.asked++; c.asked == 2 {
+	if c.after--; c.after == -1 {
 		c.act()
 	}
 	return c.Context.Err()
@@ -128,26 +129,38 @@ func (c *interruption) Err() error {
 func TestRunStopsBetweenPieces(t *testing.T) {
 	for _, m := range modes() {
 		for _, want := range []error{context.Canceled, ErrClosed, errFreed} {
-			d, calls := m.open(t)
-			l, err := load(d, backend.Float32, m.c)
-			check(t, err)
-			ctx, cancel := context.WithCancel(t.Context())
-			acts := map[error]func(){
-				context.Canceled: cancel,
-				ErrClosed:        func() { check(t, d.Close()) },
-				errFreed:         l.call.Outputs[0].Free,
+			pause := 1
+			for m.interrupt(t, pause, want) {
+				pause++
 			}
-			before := 0
-			err = l.Run(&interruption{Context: ctx, act: func() {
-				acts[want]()
-				before = calls.calls
-			}}, l.call)
-			if !errors.Is(err, want) || calls.calls != before {
-				t.Errorf("%s: the error %v after %d further calls, want %v", m.name, err, calls.calls-before, want)
+			if pause == 1 {
+				t.Errorf("%s: the run has no pause", m.name)
 			}
-			cancel()
 		}
 	}
+}
+
+// interrupt causes an error in a pause of a run, and reports whether it had that many.
+func (m mode) interrupt(t *testing.T, pause int, want error) bool {
+	d, calls := m.open(t)
+	l, err := load(d, backend.Float32, m.c)
+	check(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	acts := map[error]func(){
+		context.Canceled: cancel,
+		ErrClosed:        func() { check(t, d.Close()) },
+		errFreed:         l.call.Outputs[0].Free,
+	}
+	before := 0
+	err = l.Run(&interruption{Context: ctx, after: pause, act: func() {
+		acts[want]()
+		before = calls.calls
+	}}, l.call)
+	if before > 0 && (!errors.Is(err, want) || calls.calls != before) {
+		t.Errorf("%s: the error %v after %d further calls, want %v", m.name, err, calls.calls-before, want)
+	}
+	return before > 0
 }
 
 func TestUseAfterTheEnd(t *testing.T) {

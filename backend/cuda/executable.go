@@ -17,8 +17,9 @@ type executable struct {
 	selections []matrix // by node
 
 	// The last job, and the choice for it.
-	job  plan.Job
-	scan *plan.Scan
+	job     plan.Job
+	scan    *plan.Scan
+	crowded []*plan.Scan // those that lanes choose from, once they have had to
 }
 
 // Compile implements [backend.Device].
@@ -76,15 +77,17 @@ func (e *executable) Run(ctx context.Context, c backend.Call) error {
 		case !t.ok():
 		case !e.program.Stateful():
 			r.allRows(ctx)
-		case e.plan(r) != nil:
-			r.scan(ctx, e.scan)
-		default:
+		case e.plan(r) == nil:
 			r.stepwise(ctx)
+		case e.job.Probe(e.scan, r.steps) != nil:
+			e.scanInLanes(ctx, r)
+		default:
+			r.scan(ctx, e.scan, r.whole())
 		}
 		t.wait()
 	})
-	if cause := ctx.Err(); cause != nil && errors.Is(err, cause) {
-		return cause
+	if err != nil && errors.Is(err, ctx.Err()) {
+		return ctx.Err()
 	}
 	return err
 }
@@ -135,7 +138,7 @@ func (e *executable) plan(r *run) *plan.Scan {
 	sameRows := func(a, b *backend.Matrix) bool { return a == b || slices.Equal(a.RowStart, b.RowStart) }
 	if r.batch != e.job.Batch || !slices.EqualFunc(matrices, e.job.Matrices, sameRows) {
 		e.job = plan.Job{Step: e.step, GPU: r.gpu, Precision: e.precision, Batch: r.batch, Matrices: matrices}
-		e.scan = r.choose(e.job)
+		e.scan, e.crowded = r.choose(e.job), nil
 	}
 	return e.scan
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/backendtest"
 	"github.com/echodag/echodag/backend/cuda/internal/driver"
+	"github.com/echodag/echodag/backend/cuda/internal/kernel"
 )
 
 func check(t testing.TB, err error) {
@@ -41,6 +42,9 @@ func (*idle) Close() error                          { return nil }
 type spy struct {
 	driver.Driver
 	calls, allocs, live, scans, cooperative int
+
+	// Steps of the persistent kernel, with one lane and with several.
+	alone, inLanes int
 
 	failAt  int // the number of the call that fails
 	failure error
@@ -95,7 +99,13 @@ func (s *spy) Download(dst []byte, src driver.Pointer) error {
 
 func (s *spy) Launch(l driver.Launch) error {
 	if strings.HasPrefix(l.Kernel, "scan") {
-		s.scans++
+		args := make([]kernel.Scan, 1)
+		copy(kernel.Bytes(args), kernel.Bytes(l.Args))
+		if s.scans++; args[0].LaneRows == 0 {
+			s.alone += int(args[0].Steps)
+		} else {
+			s.inLanes += int(args[0].Steps)
+		}
 	}
 	if l.Cooperative {
 		s.cooperative++

@@ -95,6 +95,14 @@ func (t *task) keep(r *resource, f func()) {
 	}
 }
 
+// release frees all scratch memory but the first n blocks, so that what a task
+// does again and again does not pile up.
+func (t *task) release(n int) {
+	if t.ok() {
+		t.err, t.scratch = t.pool.put(t.scratch[n:]...), t.scratch[:n]
+	}
+}
+
 // stage returns a scratch copy of data.
 func (t *task) stage(data []byte) driver.Pointer {
 	p := t.alloc(len(data))
@@ -138,11 +146,8 @@ func (t *task) multiply(m kernel.Multiply, a, b, sum backend.Precision) {
 		t.launch(m.Launch(a, b, sum))
 		return
 	}
-	before := len(t.scratch)
+	defer t.release(len(t.scratch))
 	m.Partial = t.alloc(m.Parts * m.M * m.N * sum.Size())
 	t.launch(m.Launch(a, b, sum))
 	t.launch(m.Sum.Launch(sum))
-	if t.ok() { // a task may multiply at every step, so the parts must not pile up
-		t.err, t.scratch = t.pool.put(m.Partial), t.scratch[:before]
-	}
 }

@@ -10,13 +10,15 @@ struct Scan {
   int setup, length;
   int mailbox_words, frame_size;
   int team, crew;
-  int steps, sequences;
+  int steps, first, end, batch;
+  i64 lane_rows;
 };
 
 // A Thread is one thread's place in a launch, and in time.
 template <class T>
 struct Thread {
   int lane, crew;  // its index among the threads of its sequence, and their number
+  i64 origin;  // the row of its sequence at the first step
   int sequence;
   int muted;  // flag_store in a crew beyond the batch, which repeats the last sequence
   T* frame;
@@ -26,13 +28,15 @@ struct Thread {
   // Products start at the first warp and elementwise work at the last, so that a little of each overlaps.
   INLINE Span span(const Head& h) const { return {crew - 1 - lane, h.count, crew}; }
 
-  INLINE T* row(T* data, const Instruction<T>& in, int k) const {
+  INLINE T* row(T* data, const Instruction<T>& in) const { return data + (step * in.stride + origin * in.width); }
+
+  INLINE T* state(T* data, const Instruction<T>& in, int k) const {
     return data + (k * in.stride + i64(sequence) * in.width);
   }
 
   INLINE T fetch(const Instruction<T>& in, int i) const {
     constexpr int ahead = 4;  // steps: enough to hide the latency of device memory
-    const T* p = row(in.data, in, step) + i;
+    const T* p = row(in.data, in) + i;
     if (step + ahead < steps) prefetch(p + ahead * in.stride);
     return *p;
   }
@@ -41,7 +45,7 @@ struct Thread {
   INLINE void put(const Head& h, const Instruction<T>& in, int i, T value) const {
     if (h.has(flag_send)) send(mailbox + in.mailbox, step + 1, i, value);
     if (h.y >= 0) frame[h.y + i] = value;
-    if (h.flags & flag_store & ~muted) row(in.out, in, step)[i] = value;
+    if (h.flags & flag_store & ~muted) row(in.out, in)[i] = value;
   }
 };
 
@@ -95,7 +99,7 @@ INLINE void restore(const Thread<T>& t, const Instruction<T>& in) {
   const Head& h = in.head;
   if (h.code == op_constant) return t.span(h).each([&](int i) { t.frame[h.y + i] = in.data[i]; });
   for (int k = 0; k < in.lag; k++) {
-    t.span(h).each([&](int i) { t.frame[h.y + k * h.count + i] = t.row(in.data, in, k)[i]; });
+    t.span(h).each([&](int i) { t.frame[h.y + k * h.count + i] = t.state(in.data, in, k)[i]; });
   }
 }
 
@@ -105,7 +109,7 @@ INLINE void save(const Thread<T>& t, const Instruction<T>& in) {
   if (!(h.flags & flag_store & ~t.muted)) return;
   for (int k = 0; k < in.lag; k++) {
     const T* x = t.frame + h.y + (t.steps + k) % in.lag * h.count;
-    t.span(h).each([&](int i) { t.row(in.out, in, k)[i] = x[i]; });
+    t.span(h).each([&](int i) { t.state(in.out, in, k)[i] = x[i]; });
   }
 }
 
@@ -116,7 +120,8 @@ INLINE void scan(Scan<T> p) {
   int member = threadIdx.x / p.crew, place = blockIdx.x / p.team * (blockDim.x / p.crew) + member;
   Thread<T> t{};
   t.lane = threadIdx.x % p.crew, t.crew = p.crew, t.steps = p.steps;
-  t.sequence = min(place, p.sequences - 1), t.muted = place < p.sequences ? 0 : flag_store;
+  t.sequence = min(p.first + place, p.end - 1), t.muted = p.first + place < p.end ? 0 : flag_store;
+  t.origin = t.sequence / p.batch * p.lane_rows + t.sequence % p.batch;
   t.frame = (T*)end + member * p.frame_size;
 
   for (int k = threadIdx.x; k < p.length; k += blockDim.x) table[k] = localize(p.table[k], blockIdx.x % p.team, p.team);

@@ -22,12 +22,17 @@ type Scan struct {
 	Setup, Length           int32 // the table starts with Setup instructions that are Constant or State
 	MailboxWords, FrameSize int32
 	Team, Crew              int32 // blocks in a team, and threads in a crew
-	Steps, Sequences        int32
+	Steps                   int32
+
+	// The launch has the sequences from First to End. Sequence i has row i of each
+	// state, but reads and stores row i/Batch·LaneRows + i%Batch of each step.
+	First, End, Batch int32
+	LaneRows          int
 }
 
 // Launch returns the launch with the given number of crews in a block.
 func (s Scan) Launch(p backend.Precision, crews, sharedBytes int) driver.Launch {
-	l := launch("scan", p, ints.CeilDiv(int(s.Sequences), crews)*int(s.Team), crews*int(s.Crew), s)
+	l := launch("scan", p, ints.CeilDiv(int(s.End-s.First), crews)*int(s.Team), crews*int(s.Crew), s)
 	l.SharedBytes, l.Cooperative = sharedBytes, s.Team > 1
 	return l
 }

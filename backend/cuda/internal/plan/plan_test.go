@@ -88,6 +88,32 @@ func TestChoice(t *testing.T) {
 	}
 }
 
+func TestLanesFillTheGPU(t *testing.T) {
+	const steps, warmUp = 5000, 100
+	for _, c := range []*backendtest.Case{
+		backendtest.NewCase(1, 1, 1).Reservoir(100, 0.1, false),
+		backendtest.NewCase(1, 1, 1).Reservoir(1000, 0.1, false),
+		backendtest.NewCase(1, 1, 5).Reservoir(2000, 0.005, false),
+	} {
+		j := newJob(t, c)
+		alone, twin := j.Best(), 0
+		for _, leg := range j.Probe(alone, steps)[1:] {
+			twin += leg
+		}
+		s, count := j.Lanes(j.Crowded(), alone, steps, warmUp)
+		t.Log(alone.Shape, alone.Cycles, j.Probe(alone, steps), s.Shape, s.Cycles, count)
+		if blocks := s.Team * s.Teams; blocks < h100.Processors/2 || blocks > h100.Processors || s.Teams*s.Crews < count*c.Batch {
+			t.Errorf("%d lanes of %d sequences run in %d teams of %+v", count, c.Batch, s.Teams, s.Shape)
+		}
+		if twin < warmUp || twin > steps/probeShare {
+			t.Errorf("the twin takes %d steps", twin)
+		}
+		if s, _ := j.Lanes(j.Crowded(), alone, steps, steps/2); s != nil {
+			t.Error("lanes warm up for half the steps")
+		}
+	}
+}
+
 // These are what keeps the blocks of a team from waiting for ever.
 func TestTeamsCannotDeadlock(t *testing.T) {
 	for seed := range uint64(100) {

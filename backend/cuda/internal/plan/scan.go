@@ -35,6 +35,8 @@ type Scan struct {
 	SharedBytes             int
 	Teams                   int     // in one launch; a larger batch takes several
 	Cycles                  float64 // an estimate for one step of the whole batch
+
+	round float64 // and of as many sequences as the GPU runs at once
 }
 
 // Scans returns every scan that fits the GPU, likely fastest first.
@@ -62,12 +64,7 @@ func (j Job) scan(t *table, shape Shape) *Scan {
 	}
 	s := &Scan{
 		Shape: shape, Ops: slices.Concat(t.setup, t.body), Setup: len(t.setup),
-		FrameSize: t.size, MailboxWords: t.mailboxWords, SharedBytes: bytes,
-		Teams: ints.CeilDiv(j.Batch, shape.Crews),
-	}
-	if shape.Team > 1 {
-		// Blocks that wait for each other must run at once, each on a processor.
-		s.Teams = min(s.Teams, j.GPU.Processors/shape.Team)
+		FrameSize: t.size, MailboxWords: t.mailboxWords, SharedBytes: bytes, round: loopCycles,
 	}
 	terms := make([]term, len(s.Ops))
 	var order []int
@@ -82,13 +79,25 @@ func (j Job) scan(t *table, shape Shape) *Scan {
 	}
 	for i := s.Setup; i < len(s.Ops); i += 1 + int(s.Ops[i].Terms) {
 		if op := &s.Ops[i]; op.Code == kernel.Product {
-			s.Cycles += j.chooseLanes(shape, terms[i:][:1+op.Terms])
+			s.round += j.chooseLanes(shape, terms[i:][:1+op.Terms])
 		}
-		s.Cycles += j.cycles(shape, &s.Ops[i])
+		s.round += j.cycles(shape, &s.Ops[i])
 	}
-	rounds := ints.CeilDiv(ints.CeilDiv(j.Batch, shape.Crews), j.GPU.Processors/shape.Team)
-	s.Cycles = (s.Cycles + loopCycles) * float64(rounds)
+	j.spread(s, j.Batch)
 	return s
+}
+
+// capacity returns the number of sequences that give each processor a block.
+func (j Job) capacity(s Shape) int { return j.GPU.Processors / s.Team * s.Crews }
+
+// spread fits s to a number of sequences.
+func (j Job) spread(s *Scan, sequences int) {
+	s.Cycles = s.round * float64(ints.CeilDiv(sequences, j.capacity(s.Shape)))
+	if s.Team > 1 {
+		// Blocks that wait for each other must run at once, each on a processor.
+		sequences = min(sequences, j.capacity(s.Shape))
+	}
+	s.Teams = ints.CeilDiv(sequences, s.Crews)
 }
 
 // share returns the most elements of op that a block has.
