@@ -10,10 +10,17 @@ import (
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/cpu"
+	"github.com/echodag/echodag/internal/modeltest"
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/node/nodetest"
 	"github.com/echodag/echodag/ops"
 )
+
+func TestBuiltInKinds(t *testing.T) {
+	modeltest.EachKind(t, func(t *testing.T, kind, defaults node.Kind, widths []int) error {
+		return nodetest.Check(t.Context(), kind, widths, nodetest.Defaults(defaults))
+	})
+}
 
 // A formula is a kind of one source and no settings.
 type formula struct {

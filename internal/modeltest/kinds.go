@@ -1,4 +1,4 @@
-package nodetest_test
+package modeltest
 
 import (
 	"fmt"
@@ -7,9 +7,7 @@ import (
 
 	"github.com/echodag/echodag"
 	"github.com/echodag/echodag/graph"
-	"github.com/echodag/echodag/internal/modeltest"
 	"github.com/echodag/echodag/node"
-	"github.com/echodag/echodag/node/nodetest"
 )
 
 // samples has, by kind, the keys of nodes in a graph file. The inputs are named
@@ -48,7 +46,9 @@ var samples = map[string][]string{
 
 var readoutSamples = []string{`"in": ["6"], "width": 2`, `"in": ["1"], "width": 1, "bias": false`}
 
-func TestBuiltInKinds(t *testing.T) {
+// EachKind calls check with a few samples of every built-in kind, each with the
+// kind's defaults and the widths of its sources. With -short there is one sample.
+func EachKind(t *testing.T, check func(t *testing.T, kind, defaults node.Kind, widths []int) error) {
 	for _, defaults := range echodag.Kinds() {
 		t.Run(defaults.Name(), func(t *testing.T) {
 			list := samples[defaults.Name()]
@@ -63,7 +63,7 @@ func TestBuiltInKinds(t *testing.T) {
 			}
 			for _, keys := range list {
 				kind, widths := decode(t, defaults, keys)
-				if err := nodetest.Check(t.Context(), kind, widths, nodetest.Defaults(defaults)); err != nil {
+				if err := check(t, kind, defaults, widths); err != nil {
 					t.Errorf("%s: %v", keys, err)
 				}
 			}
@@ -75,7 +75,7 @@ func decode(t *testing.T, defaults node.Kind, keys string) (kind node.Kind, widt
 	g, err := graph.Decode(strings.NewReader(fmt.Sprintf(`{
 		"inputs": [{"name": "1", "width": 1}, {"name": "2", "width": 2}, {"name": "6", "width": 6}],
 		"nodes": [{"name": "n", "kind": %q, %s}], "outputs": ["1"]}`, defaults.Name(), keys)), []node.Kind{defaults})
-	modeltest.Check(t, err)
+	Check(t, err)
 	n := g.Nodes()[0]
 	for _, source := range n.In {
 		widths = append(widths, g.Width(source))
