@@ -101,10 +101,7 @@ func (e *executable) bind(t *task, c backend.Call) *run {
 		case n.Kind == plan.Input:
 			b.data = t.view(c.Inputs[n.Index], p, rows, n.Width)
 		case n.Kind == plan.Vector:
-			m := t.matrix(c.Weights[n.Index], false)
-			if b.data.Data = m.gpu.Values; m.gpu.Starts != 0 {
-				t.fail(errors.New("the weights of a vector are sparse"))
-			}
+			b.data.Data = t.vector(c.Weights[n.Index])
 		case n.Kind == plan.Delay:
 			b.data = t.view(c.State[n.Index], p, n.Lag*c.Batch, n.Width)
 			b.next = t.view(c.Next[n.Index], p, n.Lag*c.Batch, n.Width)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/backend/cuda/internal/driver"
 	"github.com/echodag/echodag/backend/cuda/internal/kernel"
 )
 
@@ -63,6 +64,15 @@ func (t *task) matrix(w backend.Weights, transposed bool) matrix {
 		own.transposed = t.place(&own.resource, own.straight.host.Transposed())
 	}
 	return own.transposed
+}
+
+// vector returns all values of a column, even if it is stored without its zeros.
+func (t *task) vector(w backend.Weights) driver.Pointer {
+	m := t.matrix(w, false)
+	if t.ok() && m.host.Sparse() {
+		return t.stage(encode(w.Precision(), backend.Dense(m.host).Values))
+	}
+	return m.gpu.Values
 }
 
 // Outer implements [backend.Device].
