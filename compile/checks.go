@@ -23,7 +23,7 @@ func (m *Model) checkFitted() error {
 // unfittedNode names the first node that lacks a parameter.
 func (m *Model) unfittedNode() error {
 	for _, n := range m.graph.Sorted() {
-		lacks := func(p node.Param) bool { return p.Init == nil && m.params[lower.ParamName(n.Name, p.Name)] == nil }
+		lacks := func(p node.Param) bool { return p.Init == nil && m.params[lower.ParamName(n.Owner, p.Name)] == nil }
 		if slices.ContainsFunc(n.Step.Params, lacks) {
 			return &NotFittedError{Node: n.Name}
 		}

@@ -78,14 +78,14 @@ func numbered(thing string, i, n int, err error) error {
 	return fmt.Errorf("%s %d: %w", thing, i, err)
 }
 
-// nextRows pairs each row of a series but the last with what the only readout
+// nextRows pairs each row of a series but the last with what the readouts
 // must give so that output 0 is the next row.
 func (m *Model) nextRows(series mat.Matrix, drivers []mat.Matrix, weights []float64) (sequence, error) {
 	inputs := m.inputNames()
 	if len(drivers) >= len(inputs) {
 		return sequence{}, fmt.Errorf("%d drivers are given, but the graph has inputs for %d", len(drivers), len(inputs)-1)
 	}
-	if _, err := m.predictor(); err != nil {
+	if _, err := m.picks(); err != nil {
 		return sequence{}, err
 	}
 	data := Data{inputs[0]: series}
@@ -99,7 +99,7 @@ func (m *Model) nextRows(series mat.Matrix, drivers []mat.Matrix, weights []floa
 }
 
 // shifted checks an example without targets, and gives output 0 the next row of
-// input 0. A readout that output 0 adds to that input gets the increments.
+// input 0. The readouts get their parts of it, if they all have one.
 func (m *Model) shifted(e Example) (sequence, error) {
 	s, err := m.example(e, nil)
 	input, output := m.inputNames()[0], m.graph.Outputs()[0]
@@ -114,10 +114,22 @@ func (m *Model) shifted(e Example) (sequence, error) {
 	}
 	s.rows--
 	s.tracks[output] = track{series, 1}
-	if readout, err := m.predictor(); err == nil && readout != output {
-		s.tracks[readout] = track{data: increments{series}}
+	all, _ := m.picks() // without them, gradients can still train output 0
+	for readout, picks := range all {
+		if readout != output {
+			s.tracks[readout] = track{data: picked{series, picks}}
+		}
 	}
 	return s, nil
+}
+
+// lastOf returns the row of an example on which a forecast starts: its last. A
+// generator's targets are its series, so it goes on to the row after them.
+func (m *Model) lastOf(s sequence) int {
+	if len(s.only(m.inputNames()).tracks) == 0 {
+		return s.rows
+	}
+	return s.rows - 1
 }
 
 // only returns s with no other tracks than those named.
@@ -126,44 +138,3 @@ func (s sequence) only(names []string) sequence {
 	maps.DeleteFunc(s.tracks, func(name string, _ track) bool { return !slices.Contains(names, name) })
 	return s
 }
-
-// predictor returns the readout through which output 0 can learn the next row
-// of input 0: output 0 itself, or one that it adds to input 0.
-func (m *Model) predictor() (string, error) {
-	input, output, readouts := m.inputNames()[0], m.graph.Outputs()[0], m.graph.Readouts()
-	if len(readouts) > 1 {
-		return "", fmt.Errorf("the graph has the readouts %q, and each needs targets of its own", readouts)
-	}
-	terms := termsOf(m.units().nodes[output])
-	increment := len(readouts) == 1 && len(terms) == 2 && slices.Contains(terms, input) && slices.Contains(terms, readouts[0])
-	if !increment && !slices.Contains(readouts, output) {
-		return "", fmt.Errorf("output %q is not a readout, nor the sum of input %q and one, so it cannot learn the next row", output, input)
-	}
-	return readouts[0], m.checkNextRow()
-}
-
-// checkNextRow says why the next row of input 0 cannot be the target of output 0.
-func (m *Model) checkNextRow() error {
-	input, output := m.inputNames()[0], m.graph.Outputs()[0]
-	if m.graph.Width(output) != m.graph.Width(input) {
-		return fmt.Errorf("output %q has width %d, so it cannot learn the next row of input %q, of width %d; give it targets",
-			output, m.graph.Width(output), input, m.graph.Width(input))
-	}
-	for _, e := range m.graph.Feedback() {
-		if e.From == output && e.To == input && e.Delay > 1 {
-			return fmt.Errorf("output %q feeds input %q after %d steps, so the next row is not its target; give it targets", e.From, e.To, e.Delay)
-		}
-	}
-	return nil
-}
-
-// increments has the change from each row of a series to the next.
-type increments struct{ series mat.Matrix }
-
-func (d increments) Dims() (rows, cols int) {
-	rows, cols = d.series.Dims()
-	return rows - 1, cols
-}
-
-func (d increments) At(i, j int) float64 { return d.series.At(i+1, j) - d.series.At(i, j) }
-func (d increments) T() mat.Matrix       { return mat.Transpose{Matrix: d} }

@@ -147,7 +147,7 @@ func Decode(r io.Reader, kinds []node.Kind, opts ...Option) (*Model, error) {
 	for _, n := range g.Nodes() {
 		for _, p := range n.Step.Params {
 			name := lower.ParamName(n.Name, p.Name)
-			if p.Name != "" && (p.Init != nil || a.Fitted || c.Has(name) || c.Has(name+rowStartPart)) {
+			if p.Name != "" && !n.Shares() && (p.Init != nil || a.Fitted || c.Has(name) || c.Has(name+rowStartPart)) {
 				if w := takeParam(c, name, p); c.Err() == nil {
 					c.Fail(m.setParam(n.Name, p, w))
 				}

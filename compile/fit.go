@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -22,8 +23,9 @@ import (
 // drivers go to the other inputs in order; nil or absent ones are left to
 // their feedback edges.
 //
-// Output 0 is the only readout, or the sum of input 0 and that readout, which
-// then learns the increment.
+// Output 0 is a readout, or is made of all the readouts: it may rearrange their
+// columns, aggregate them, and add them to input 0. Each learns its own columns
+// of the next row or, in a sum, of the increment.
 //
 // The result remembers where the series ended, so that it can forecast on.
 func (m *Model) Fit(ctx context.Context, series mat.Matrix, drivers ...mat.Matrix) (*Model, error) {
@@ -45,13 +47,14 @@ func (m *Model) FitWeighted(ctx context.Context, weights []float64, series mat.M
 // each seeing the fitted outputs of those before it. Neighbouring examples of
 // equal length run as one batch.
 //
-// The result remembers where the last example ended.
+// The result remembers where the last example ended. If edges feed all inputs,
+// the examples may have targets alone, which a forecast then continues.
 func (m *Model) FitTargets(ctx context.Context, examples ...Example) (*Model, error) {
 	seqs, err := m.examples(examples, func(e Example) (sequence, error) { return m.example(e, m.graph.Readouts()) })
 	if err != nil {
 		return nil, err
 	}
-	return m.newTrainer(seqs, seqs[len(seqs)-1].rows-1).fit(ctx)
+	return m.newTrainer(seqs, m.lastOf(seqs[len(seqs)-1])).fit(ctx)
 }
 
 // A trainer is a fitted model in the making.
@@ -61,11 +64,12 @@ type trainer struct {
 	seqs   []sequence
 	given  []string
 	last   int // the last row of the last sequence's data
+	tied   map[column]*tie
 }
 
 // newTrainer forgets any earlier fit, and learns the scaling.
 func (m *Model) newTrainer(seqs []sequence, last int) *trainer {
-	t := &trainer{m.derive(), m.params, seqs, seqs[0].names(), last}
+	t := &trainer{Model: m.derive(), before: m.params, seqs: seqs, given: seqs[0].names(), last: last}
 	t.scalers, t.ranges, t.reports, t.end = map[string]series.Scaler{}, map[string]span{}, map[string]node.Report{}, nil
 	t.memory = map[string]map[string]*backend.Matrix{}
 	for _, name := range slices.Concat(m.inputNames(), m.graph.Readouts()) {
@@ -84,30 +88,45 @@ func (m *Model) rowsOf(name string, seqs []sequence) iter.Seq[[]float64] {
 	return rowsAfter(m.graph.Washout(), name, !slices.Contains(m.inputNames(), name), seqs)
 }
 
-// learnScaling learns that of an input or a target.
+// learnScaling learns that of an input or a target. The next row of input 0 has
+// that input's.
 func (t *trainer) learnScaling(name string, seqs []sequence) {
-	switch scaling, input := t.graph.Scaling(), t.scalers[t.inputNames()[0]]; {
-	case scaling == series.Unscaled:
-	case seqs[0].tracks[name].offset > 0 && input != nil: // the next row of input 0
-		t.scalers[name] = input
-	default:
-		t.scalers[name] = scaling.Learn(t.rowsOf(name, seqs))
+	scaling, tracks, input := t.graph.Scaling(), seqs[0].tracks, t.scalers[t.inputNames()[0]]
+	if scaling == series.Unscaled {
+		return
 	}
+	if t.tied == nil {
+		t.tied = t.ties(tracks)
+	}
+	alone := sync.OnceValue(func() series.Scaler { return scaling.Learn(t.rowsOf(name, seqs)) })
+	s := make(series.Scaler, t.graph.Width(name))
+	for j := range s {
+		lead, tie := column{name, j}, t.tied[column{name, j}]
+		if tie != nil {
+			lead = tie.columns[0]
+		}
+		switch k, next := tracks[lead.value].nextOf(lead.index); {
+		case next && input != nil:
+			s[j] = input[k]
+		case tie != nil:
+			s[j] = t.pooled(tie, seqs)
+		default:
+			s[j] = alone()[j]
+		}
+	}
+	t.scalers[name] = s
 }
 
 func (t *trainer) fit(ctx context.Context) (*Model, error) {
-	var learners []graph.Node
-	for _, n := range t.graph.Sorted() {
-		if _, learns := n.Kind.(node.Learner); learns {
-			learners = append(learners, n)
-			for _, p := range n.Step.Params {
-				delete(t.params, lower.ParamName(n.Name, p.Name))
-			}
+	learners := t.learners()
+	for _, nodes := range learners {
+		for _, p := range nodes[0].Step.Params {
+			delete(t.params, lower.ParamName(nodes[0].Name, p.Name))
 		}
 	}
 	noisy := slices.ContainsFunc(t.graph.Nodes(), func(n graph.Node) bool { return len(n.Step.Noises) > 0 })
-	for i, n := range learners {
-		if err := t.learn(ctx, n, i == len(learners)-1 && !n.Step.Program.Stateful() && !noisy); err != nil {
+	for i, nodes := range learners {
+		if err := t.learn(ctx, nodes, i == len(learners)-1 && !nodes[0].Step.Program.Stateful() && !noisy); err != nil {
 			return nil, err
 		}
 	}
@@ -119,11 +138,11 @@ func (t *trainer) fit(ctx context.Context) (*Model, error) {
 	return t.Model, nil
 }
 
-// learn fits one node. The pass for the last one also finds the ending, unless
-// some state depends on that node, belongs to it or has noise.
-func (t *trainer) learn(ctx context.Context, n graph.Node, last bool) error {
-	src := &source{trainer: t, node: n, findsEnd: last}
-	config := lower.Config{Given: t.given, Outputs: n.In, Keep: t.slotKeys(t.given, false), Noisy: true}
+// learn fits one pool. The pass for the last one also finds the ending, unless
+// some state depends on that pool, belongs to it or has noise.
+func (t *trainer) learn(ctx context.Context, nodes pool, last bool) error {
+	n, src := nodes[0], &source{trainer: t, nodes: nodes, findsEnd: last}
+	config := lower.Config{Given: t.given, Outputs: nodes.sources(), Joined: len(nodes) > 1, Keep: t.slotKeys(t.given, false), Noisy: true}
 	status := Status{Task: fmt.Sprintf("fit %q", n.Name)}
 	var err error
 	if last {
@@ -144,6 +163,7 @@ func (t *trainer) learn(ctx context.Context, n graph.Node, last bool) error {
 		return err
 	})
 	if err != nil {
+		config.Joined = false
 		return t.blame(ctx, config, t.seqs, fmt.Errorf("node %q: %w", n.Name, err))
 	}
 	if node.IsReadout(n.Kind) {

@@ -16,7 +16,9 @@ import (
 type Start struct {
 	// History has the inputs up to sample T, and is replayed from the zero
 	// state. If it is nil, the forecast continues from [Model.End], or
-	// from the last sequence of several.
+	// from the last sequence of several. A generator, whose inputs are all fed
+	// by declared edges, starts from the zero state if it has no end, or if the
+	// History is empty but not nil.
 	History Data
 
 	// Future has the inputs that no feedback edge feeds, from sample T+1 on.
@@ -86,12 +88,11 @@ func (m *Model) checkForecast(horizon, starts int) error {
 
 // startOf returns the start after a history or, for none, at the model's end.
 func (m *Model) startOf(history Data) (start, error) {
-	switch {
+	switch generates := !slices.ContainsFunc(m.inputNames(), m.graph.NeedsData); {
+	case generates && len(history) == 0 && (history != nil || m.end == nil):
+		return start{past: sequence{rows: 1, tracks: map[string]track{}}}, nil
 	case history != nil:
 		s, err := m.inputs(history)
-		if err == nil && s.rows == 0 {
-			err = errors.New("it has no data")
-		}
 		if err != nil {
 			return start{}, fmt.Errorf("history: %w", err)
 		}

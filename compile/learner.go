@@ -34,6 +34,7 @@ type Learner struct {
 type pupil struct {
 	graph.Node
 	node.Updater
+	owner    *pupil // whose Updater it shares, or itself
 	features []float64
 	stale    bool // it has learned since the model took its parameters
 	learned  bool // since the Learner began
@@ -81,7 +82,12 @@ func (m *Model) NewLearner(ctx context.Context) (_ *Learner, err error) {
 }
 
 func (l *Learner) enrol(n graph.Node, kind node.Online) error {
-	m := l.model
+	m, p := l.model, &pupil{Node: n}
+	if i := slices.IndexFunc(l.pupils, func(p *pupil) bool { return p.Name == n.Owner }); i >= 0 {
+		p.owner = l.pupils[i]
+		l.add(p)
+		return nil
+	}
 	from := node.Fit{Params: map[string]*backend.Matrix{}, Report: m.reports[n.Name].Clone(), Memory: m.memory[n.Name]}
 	for _, p := range n.Step.Params {
 		if stored := m.params[lower.ParamName(n.Name, p.Name)]; stored != nil {
@@ -93,15 +99,19 @@ func (l *Learner) enrol(n graph.Node, kind node.Online) error {
 			}
 		}
 	}
-	p := &pupil{Node: n}
 	err := p.do(func() (err error) {
 		p.Updater, err = kind.Resume(m.device, m.graph.Width(n.In[0]), from)
 		return err
 	})
 	if err == nil {
-		l.pupils, l.session.taps = append(l.pupils, p), append(l.session.taps, n.In[0])
+		p.owner = p
+		l.add(p)
 	}
 	return err
+}
+
+func (l *Learner) add(p *pupil) {
+	l.pupils, l.session.taps = append(l.pupils, p), append(l.session.taps, p.In[0])
 }
 
 // do calls the code of the pupil's kind.
@@ -119,7 +129,9 @@ func (l *Learner) Close() {
 	}
 	l.session.Close()
 	for _, p := range l.pupils {
-		p.Free()
+		if p.owner == p {
+			p.Free()
+		}
 	}
 	l.release(l.session.model.params, nil)
 	if l.buffer != nil {

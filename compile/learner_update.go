@@ -69,13 +69,13 @@ func (l *Learner) teach(ctx context.Context, p *pupil, s sequence, washout int) 
 		m.scalers[p.Name].Scale(y[len(y)-len(row):])
 	}
 	err = p.do(func() error {
-		return p.Update(ctx, node.Chunk{
+		return p.owner.Update(ctx, node.Chunk{
 			Features: backend.Design{X: l.buffer, Rows: rows, Cols: width, Weights: slices.Repeat([]float64{1}, rows)},
 			Targets:  mat.NewDense(rows, len(y)/rows, y),
 		})
 	})
 	if err == nil {
-		p.stale, p.learned, m.ranges[p.Name] = true, true, spanOf(targets).join(m.ranges[p.Name])
+		p.owner.stale, p.owner.learned, m.ranges[p.Name] = true, true, spanOf(targets).join(m.ranges[p.Name])
 	}
 	return err
 }

@@ -48,6 +48,9 @@ func Graph(g *graph.Graph, opts ...Option) (*Model, error) {
 		return nil, err
 	}
 	for _, n := range m.graph.Nodes() {
+		if n.Shares() {
+			continue
+		}
 		m.warn(n.Name, n.Step.Warnings...)
 		for _, p := range n.Step.Params {
 			if p.Name == "" || p.Init == nil {
@@ -87,7 +90,7 @@ func (m *Model) setParams(n graph.Node, params map[string]*backend.Matrix) error
 		if i < 0 || name == "" {
 			return fmt.Errorf("node %q has no parameter %q", n.Name, name)
 		}
-		if err := m.setParam(n.Name, n.Step.Params[i], params[name]); err != nil {
+		if err := m.setParam(n.Owner, n.Step.Params[i], params[name]); err != nil {
 			return err
 		}
 	}
@@ -147,8 +150,8 @@ func (m *Model) WithParams(name string, params map[string]*backend.Matrix) (*Mod
 	}
 	d := m.derive()
 	d.reports, d.memory = maps.Clone(m.reports), maps.Clone(m.memory)
-	delete(d.reports, name)
-	delete(d.memory, name)
+	delete(d.reports, nodes[i].Owner)
+	delete(d.memory, nodes[i].Owner)
 	if err := d.setParams(nodes[i], params); err != nil {
 		return nil, err
 	}
@@ -181,7 +184,8 @@ func (m *Model) Precision() backend.Precision { return m.precision }
 // Fitted reports whether the model comes from a fit.
 func (m *Model) Fitted() bool { return m.ranges != nil }
 
-// Reports returns how each readout was fitted, by its name.
+// Reports returns how each readout was fitted, by its name. Those that share their
+// parameters have one report, the owner's.
 func (m *Model) Reports() map[string]node.Report {
 	reports := maps.Clone(m.reports)
 	for name, r := range reports {

@@ -35,7 +35,7 @@ type chunk struct {
 func (m *Model) configure(c lower.Config) (lower.Config, map[string]series.Scaler) {
 	c.Graph, c.Device, c.Precision, c.Params = m.graph, m.device, m.precision, m.params
 	units, scalers := m.units(), map[string]series.Scaler{}
-	c.Convert, c.Factors = units.conversions(), units.factors()
+	c.Convert, c.Factors, c.Within = units.conversions(), units.factors(), units.within()
 	for _, name := range slices.Concat(c.Given, c.Outputs) {
 		scalers[name] = units.scaler(name)
 	}

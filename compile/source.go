@@ -9,7 +9,6 @@ import (
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/compile/lower"
-	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/node"
 )
 
@@ -17,23 +16,24 @@ import (
 type source struct {
 	*trainer
 	pass     *pass
-	node     graph.Node
+	nodes    pool // each gives a row for each step
 	findsEnd bool
 }
 
 func (s *source) Dims() (rows, features, targets int) {
 	for _, seq := range s.seqs {
-		rows += seq.weighted(s.graph.Washout())
+		rows += seq.weighted(s.graph.Washout()) * len(s.nodes)
 	}
 	features, targets = s.widths()
 	return rows, features, targets
 }
 
 func (s *source) widths() (features, targets int) {
-	if node.IsReadout(s.node.Kind) {
-		targets = s.graph.Width(s.node.Name)
+	n := s.nodes[0]
+	if node.IsReadout(n.Kind) {
+		targets = s.graph.Width(n.Name)
 	}
-	return s.graph.Width(s.node.In[0]), targets
+	return s.graph.Width(n.In[0]), targets
 }
 
 func (s *source) Chunks(ctx context.Context) iter.Seq2[node.Chunk, error] {
@@ -78,16 +78,29 @@ func (s *source) Chunks(ctx context.Context) iter.Seq2[node.Chunk, error] {
 // weigh pairs a chunk's features with their targets, and gives the washout no weight.
 func (s *source) weigh(c chunk, batch []sequence) node.Chunk {
 	features, targets := s.widths()
-	rows := c.steps * c.batch
+	rows := c.steps * c.batch * len(s.nodes) // the nodes' features lie side by side
 	weights := make([]float64, rows)
 	for i := range weights {
-		weights[i] = batch[i%c.batch].weight(c.start+i/c.batch, s.graph.Washout())
+		r := i / len(s.nodes)
+		weights[i] = batch[r%c.batch].weight(c.start+r/c.batch, s.graph.Washout())
 	}
 	out := node.Chunk{Features: backend.Design{X: c.outputs[0], Rows: rows, Cols: features, Weights: weights}}
 	if targets > 0 {
-		out.Targets = mat.NewDense(rows, targets, s.pass.staging[s.node.Name])
+		out.Targets = mat.NewDense(rows, targets, s.targets(rows, targets))
 	}
 	return out
+}
+
+// targets returns those of the chunk in hand, in the order of its rows.
+func (s *source) targets(rows, width int) []float64 {
+	if len(s.nodes) == 1 {
+		return s.pass.staging[s.nodes[0].Name]
+	}
+	all := make([]float64, 0, rows*width)
+	for i := range rows {
+		all = append(all, s.pass.staging[s.nodes[i%len(s.nodes)].Name][i/len(s.nodes)*width:][:width]...)
+	}
+	return all
 }
 
 // findEnd runs the last sequence through the fitted model, up to its last row.

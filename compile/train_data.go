@@ -49,7 +49,7 @@ func (m *Model) newCourse(examples []Example, o *trainOptions) (*course, error) 
 		return nil, err
 	}
 	c.final = c.train[len(c.train)-1]
-	c.last += c.final.rows - 1
+	c.last += m.lastOf(c.final)
 	c.inputs = c.final.only(m.inputNames()).names()
 	c.given = c.final.only(slices.Concat(c.inputs, m.graph.Readouts())).names()
 

@@ -17,8 +17,8 @@ import (
 	"github.com/echodag/echodag/series"
 )
 
-// upstream returns the nodes that the named values depend on, their own
-// included, at any earlier step too. An edge counts unless one of its ends is given.
+// upstream returns the owners of the nodes that the named values depend on, their
+// own included, at any earlier step too. An edge counts unless one of its ends is given.
 func (m *Model) upstream(values, given []string) map[string]bool {
 	u, nodes, seen := m.units(), map[string]bool{}, map[string]bool{}
 	for queue := slices.Clone(values); len(queue) > 0; queue = queue[1:] {
@@ -28,7 +28,7 @@ func (m *Model) upstream(values, given []string) map[string]bool {
 		}
 		seen[name] = true
 		if n, ok := u.nodes[name]; ok {
-			nodes[n.Name], queue = true, append(queue, n.In...)
+			nodes[n.Owner], queue = true, append(queue, n.In...)
 		} else if from, fed := u.feeds[name]; fed && !slices.Contains(given, name) && !slices.Contains(given, from) {
 			queue = append(queue, from)
 		}
@@ -65,14 +65,14 @@ func (m *Model) prepare(ctx context.Context, c *course) (*trainer, []string, err
 	}
 	t.scalers, t.ranges, t.reports, t.memory = own(m.scalers), own(m.ranges), own(m.reports), own(m.memory)
 	t.measure(c, !m.Fitted())
-	for _, n := range t.graph.Sorted() {
+	for _, nodes := range t.learners() {
 		var err error
-		switch _, learns := n.Kind.(node.Learner); {
-		case !learns || m.Fitted():
+		switch n := nodes[0]; {
+		case m.Fitted():
 		case node.IsReadout(n.Kind):
 			err = t.startReadout(n, names)
 		default:
-			err = t.learn(ctx, n, false)
+			err = t.learn(ctx, nodes, false)
 		}
 		if err != nil {
 			return nil, nil, err
@@ -161,11 +161,14 @@ func (m *Model) retrained(values map[string]*backend.Matrix, given []string) (*M
 		}
 	}
 	d.reports, d.memory = maps.Clone(m.reports), maps.Clone(m.memory)
-	for _, name := range m.graph.Readouts() {
-		for source := range m.upstream([]string{name}, given) {
+	for _, n := range m.graph.Nodes() {
+		if !node.IsReadout(n.Kind) {
+			continue
+		}
+		for source := range m.upstream(n.Out, given) {
 			if changed[source] {
-				delete(d.reports, name)
-				delete(d.memory, name)
+				delete(d.reports, n.Owner)
+				delete(d.memory, n.Owner)
 			}
 		}
 	}

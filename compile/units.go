@@ -6,13 +6,15 @@ import (
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/compile/lower"
 	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/series"
 )
 
 // units says in which measure each column of a model's values is. A fit learns
 // those of its data and targets. A column that only copies one of theirs, through
 // nodes or feedback edges, has the same, and a sum of such columns has one that
-// makes it their sum in the caller's units. A computed column has none.
+// makes it their sum in the caller's units. A step may say which its results
+// have. Any other computed column has none.
 type units struct {
 	*Model
 	nodes  map[string]graph.Node // by output
@@ -52,7 +54,12 @@ func (u units) trace(c column) lineage {
 	if s, learned := u.scalers[c.value]; learned {
 		return lineage{s[c.index], true, isNode}
 	}
-	if source, ok := copied(n, c); ok {
+	switch source, conversion := copied(n, c); {
+	case conversion != nil:
+		l := u.inUnits(n, conversion.To, source.index)
+		l.answers = l.measured
+		return l
+	case source != c:
 		return u.trace(source)
 	}
 	sources := termsOf(n)
@@ -87,16 +94,40 @@ func (u units) sum(terms []string, j int) (sum lineage) {
 	return sum
 }
 
-// copied returns the column of a source of n that a column of its outputs copies.
-func copied(n graph.Node, c column) (source column, ok bool) {
+// inUnits returns the lineage of column j of a value of n that is in the given units.
+func (u units) inUnits(n graph.Node, in node.Units, j int) lineage {
+	if in.Source == backend.None {
+		return lineage{Measure: computed.Measure, measured: true}
+	}
+	l := u.trace(column{n.In[in.Source], j})
+	if in.Differences {
+		l.Measure = series.Measure{Unit: l.Unit}
+	}
+	return l
+}
+
+// root returns the first column in the line of copies that ends in c.
+func (u units) root(c column) column {
+	if source, conversion := copied(u.nodes[c.value], c); conversion == nil && source != c {
+		return u.root(source)
+	}
+	return c
+}
+
+// copied returns the column of a source of n that a column of its outputs copies,
+// or else c. If it copies the result of a conversion, the index is of that.
+func copied(n graph.Node, c column) (column, *node.Conversion) {
 	if n.Step == nil {
-		return column{}, false
+		return c, nil
 	}
 	p, j := &n.Step.Program, c.index
 	for v := p.Outputs[slices.Index(n.Out, c.value)]; ; {
+		if k := n.Step.ConversionAt(v); k >= 0 {
+			return column{index: j}, &n.Step.Conversions[k]
+		}
 		switch op := p.Ops[v]; op.Code {
 		case backend.Input:
-			return column{n.In[op.Index], j}, true
+			return column{n.In[op.Index], j}, nil
 		case backend.Gather:
 			v, j = op.Args[0], op.Columns[j]
 		case backend.Concat:
@@ -106,7 +137,7 @@ func copied(n graph.Node, c column) (source column, ok bool) {
 			}
 			v = args[0]
 		default:
-			return column{}, false
+			return c, nil
 		}
 	}
 }
@@ -154,20 +185,47 @@ func (u units) scaler(name string) series.Scaler {
 func (u units) conversions() map[string]lower.Affine {
 	all := map[string]lower.Affine{}
 	for _, e := range u.graph.Feedback() {
-		var a lower.Affine
-		needed := false
-		for j := range u.graph.Width(e.To) {
-			scale, shift := 1.0, 0.0
-			if from, to := u.trace(column{e.From, j}), u.trace(column{e.To, j}); from.measured && from.Measure != to.Measure {
-				scale, shift, needed = from.Unit/to.Unit, to.Scale(from.Unscale(0)), true
+		a := affine(u.graph.Width(e.To), func(j int) (from, to series.Measure) {
+			if l := u.trace(column{e.From, j}); l.measured {
+				return l.Measure, u.trace(column{e.To, j}).Measure
 			}
-			a.Scale, a.Shift = append(a.Scale, scale), append(a.Shift, shift)
-		}
-		if needed {
+			return computed.Measure, computed.Measure
+		})
+		if a.Scale != nil {
 			all[e.To] = a
 		}
 	}
 	return all
+}
+
+// within returns, by node, the maps of the conversions in its step.
+func (u units) within() map[string][]lower.Affine {
+	all := map[string][]lower.Affine{}
+	for _, n := range u.graph.Nodes() {
+		for _, c := range n.Step.Conversions {
+			all[n.Name] = append(all[n.Name], affine(n.Step.Program.Width(c.At), func(j int) (from, to series.Measure) {
+				return u.inUnits(n, c.From, j).Measure, u.inUnits(n, c.To, j).Measure
+			}))
+		}
+	}
+	return all
+}
+
+// affine returns the map between two measures of each column, or the zero value
+// if they are all the same.
+func affine(width int, measures func(j int) (from, to series.Measure)) (a lower.Affine) {
+	needed := false
+	for j := range width {
+		scale, shift := 1.0, 0.0
+		if from, to := measures(j); from != to {
+			scale, shift, needed = from.Unit/to.Unit, to.Scale(from.Unscale(0)), true
+		}
+		a.Scale, a.Shift = append(a.Scale, scale), append(a.Shift, shift)
+	}
+	if !needed {
+		return lower.Affine{}
+	}
+	return a
 }
 
 // factors returns, by node, what brings the terms of a sum to one unit, if they differ.

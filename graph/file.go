@@ -37,6 +37,13 @@ type nodeHead struct {
 	In   []string `json:"in,omitempty"`
 }
 
+// A sharer has all the keys of a node from [Graph.Share].
+type sharer struct {
+	Name  string   `json:"name"`
+	Share string   `json:"share"`
+	In    []string `json:"in,omitempty"`
+}
+
 // A fileEdge has a delay of 1 unless it says otherwise.
 type fileEdge Edge
 
@@ -55,7 +62,7 @@ func (g *Graph) MarshalJSON() ([]byte, error) {
 	}
 	f := file{Format: format, Seed: g.seed, Washout: g.washout, Scaling: g.scaling, Inputs: g.inputs, Outputs: g.outputs}
 	for _, n := range g.nodes {
-		object, err := strictjson.MarshalKind(nodeHead{n.Name, n.In}, n.Kind)
+		object, err := encodeNode(n)
 		if err != nil {
 			return nil, fmt.Errorf("node %q: %w", n.Name, err)
 		}
@@ -65,6 +72,13 @@ func (g *Graph) MarshalJSON() ([]byte, error) {
 		f.Feedback = append(f.Feedback, fileEdge(e))
 	}
 	return json.Marshal(f)
+}
+
+func encodeNode(n Node) ([]byte, error) {
+	if n.Shares() {
+		return json.Marshal(sharer{n.Name, n.Owner, n.In})
+	}
+	return strictjson.MarshalKind(nodeHead{n.Name, n.In}, n.Kind)
 }
 
 // Decode reads a graph file whose nodes are of the given kinds. The settings
@@ -128,11 +142,8 @@ func decodeNodes(objects []json.RawMessage, kinds []node.Kind) ([]Node, error) {
 	}
 	nodes := make([]Node, len(objects))
 	for i, object := range objects {
-		var head nodeHead
-		err := safely.Do(func() (err error) {
-			nodes[i].Kind, err = strictjson.UnmarshalKind(object, &head, kinds)
-			return err
-		})
+		head := &nodes[i]
+		err := safely.Do(func() error { return head.decode(object, kinds) })
 		switch {
 		case err != nil && head.Name != "":
 			return nil, fmt.Errorf("node %q: %w", head.Name, err)
@@ -141,9 +152,37 @@ func decodeNodes(objects []json.RawMessage, kinds []node.Kind) ([]Node, error) {
 		case head.Name == "":
 			return nil, fmt.Errorf(`node number %d has no "name"`, i+1)
 		}
-		nodes[i].Name, nodes[i].In = head.Name, head.In
 	}
 	return nodes, nil
+}
+
+// decode sets the name, even if it fails later, the sources, and the kind or the owner.
+func (n *Node) decode(object []byte, kinds []node.Kind) (err error) {
+	var peek struct{ Name, Kind, Share string }
+	_ = json.Unmarshal(object, &peek) // the strict reading reports what is wrong
+	n.Name = peek.Name
+	if peek.Share != "" {
+		var s sharer
+		if err := strictjson.Unmarshal(object, &s); err != nil {
+			return fmt.Errorf("it takes its kind and settings from %q: %w", peek.Share, err)
+		}
+		n.Owner, n.In = s.Share, s.In
+		return nil
+	}
+	if name, ok := strings.CutPrefix(peek.Kind, node.GoPrefix); ok && !slices.ContainsFunc(kinds, func(k node.Kind) bool { return k.Name() == peek.Kind }) {
+		return fmt.Errorf("it calls the Go function %q, which a file cannot hold; read the file from Go, and pass that function's kind to Load or Decode", name)
+	}
+	var head nodeHead
+	n.Kind, err = strictjson.UnmarshalKind(object, &head, kinds)
+	n.In = head.In
+	return err
+}
+
+func (g *Graph) addDecoded(n Node) error {
+	if n.Kind == nil {
+		return g.share(n.Name, n.Owner, n.In)
+	}
+	return g.add(n.Name, n.Kind, n.In)
 }
 
 // addAll adds nodes that come in any order, and remembers that order.
@@ -178,13 +217,13 @@ func (g *Graph) addAll(nodes []Node) error {
 			return fmt.Errorf("the nodes %q form a cycle; only a feedback edge may close one", path[start:])
 		}
 		path = append(path, n.Name)
-		for _, source := range n.In {
+		for _, source := range append(slices.Clip(n.In), n.Owner) {
 			if err := visit(source); err != nil {
 				return err
 			}
 		}
 		path = path[:len(path)-1]
-		if err := g.add(n.Name, n.Kind, n.In); err != nil {
+		if err := g.addDecoded(n); err != nil {
 			return err
 		}
 		listed[i], order = g.nodes[len(order)], append(order, i)

@@ -53,7 +53,14 @@ type Node struct {
 	In   []string // the values that it reads
 	Out  []string // its Name, or NAME.0, NAME.1, … if it has several outputs
 	Step *node.Step
+
+	// Owner is the node whose kind and parameters it uses: itself, unless it
+	// comes from [Graph.Share].
+	Owner string
 }
+
+// Shares reports whether the node uses the parameters of another.
+func (n Node) Shares() bool { return n.Owner != n.Name }
 
 // An Edge delivers the value From to the input To, Delay steps later.
 type Edge struct {
@@ -115,6 +122,17 @@ func (g *Graph) Input(name string, width int) Value {
 // Add adds a node that reads the values in.
 func (g *Graph) Add(name string, kind node.Kind, in ...Value) Value {
 	g.wire(in, func(names []string) error { return g.add(name, kind, names) })
+	return Value{g, name}
+}
+
+// Share adds a node that applies the kind and the very parameters of owner to
+// other values, as wide as those that owner reads. It has a state of its own.
+//
+// The parameters are stored once, under the owner's name. Nodes that share a
+// learner are fitted together, on the rows of them all. Columns of data that meet
+// the same weights get the same scaling.
+func (g *Graph) Share(name string, owner Value, in ...Value) Value {
+	g.wire(append(slices.Clip(in), owner), func(names []string) error { return g.share(name, owner.name, names[:len(in)]) })
 	return Value{g, name}
 }
 
@@ -189,7 +207,41 @@ func (g *Graph) input(in Input) error {
 	return g.declare(in.Name, in.Width)
 }
 
-func (g *Graph) add(name string, kind node.Kind, in []string) (err error) {
+func (g *Graph) add(name string, kind node.Kind, in []string) error {
+	return g.insert(name, in, func(widths []int) (Node, error) {
+		step, err := node.Trace(kind, widths)
+		return Node{Kind: kind, Step: step, Owner: name}, err
+	})
+}
+
+func (g *Graph) share(name, owner string, in []string) error {
+	return g.insert(name, in, func(widths []int) (Node, error) {
+		i := g.index(owner)
+		if i < 0 {
+			return Node{}, fmt.Errorf("there is no node named %q to share with", owner)
+		}
+		if want := g.sourceWidths(g.nodes[i]); !slices.Equal(widths, want) {
+			return Node{}, fmt.Errorf("its sources have the widths %v, but those of %q, with which it shares, have %v", widths, owner, want)
+		}
+		return g.nodes[i], nil
+	})
+}
+
+// index returns the place of the named node, or −1.
+func (g *Graph) index(name string) int {
+	return slices.IndexFunc(g.nodes, func(n Node) bool { return n.Name == name })
+}
+
+func (g *Graph) sourceWidths(n Node) (widths []int) {
+	for _, source := range n.In {
+		widths = append(widths, g.widths[source])
+	}
+	return widths
+}
+
+// insert adds a node with the kind, step and owner of the one that like returns
+// for the widths of the sources.
+func (g *Graph) insert(name string, in []string, like func(widths []int) (Node, error)) (err error) {
 	if len(g.nodes) == MaxNodes {
 		return fmt.Errorf("node %q: a graph has at most %d nodes", name, MaxNodes)
 	}
@@ -200,11 +252,12 @@ func (g *Graph) add(name string, kind node.Kind, in []string) (err error) {
 			return fmt.Errorf("node %q: %w", name, err)
 		}
 	}
-	step, err := node.Trace(kind, widths)
+	n, err := like(widths)
 	if err != nil {
 		return fmt.Errorf("node %q: %w", name, err)
 	}
-	n := Node{Name: name, Kind: kind, In: in, Step: step}
+	step := n.Step
+	n.Name, n.In, n.Out = name, in, nil
 	if err := g.declare(name, 0); err != nil {
 		return err
 	}
@@ -272,17 +325,14 @@ func (g *Graph) Err() error {
 	return nil
 }
 
-// Adjusted returns a copy of g in which the named node has other settings.
+// Adjusted returns a copy of g in which the named node has other settings, as
+// have all that share their parameters with it.
 func (g *Graph) Adjusted(name string, changes ...node.Adjustment) (*Graph, error) {
-	i := slices.IndexFunc(g.nodes, func(n Node) bool { return n.Name == name })
+	i := g.index(name)
 	if i < 0 {
 		return nil, fmt.Errorf("there is no node named %q", name)
 	}
 	n := g.nodes[i]
-	var widths []int
-	for _, source := range n.In {
-		widths = append(widths, g.widths[source])
-	}
 	err := safely.Do(func() (err error) {
 		for _, change := range changes {
 			if change == nil {
@@ -292,7 +342,7 @@ func (g *Graph) Adjusted(name string, changes ...node.Adjustment) (*Graph, error
 				return err
 			}
 		}
-		n.Step, err = node.Trace(n.Kind, widths)
+		n.Step, err = node.Trace(n.Kind, g.sourceWidths(n))
 		return err
 	})
 	if err == nil && !n.Step.SameShape(g.nodes[i].Step) {
@@ -303,7 +353,11 @@ func (g *Graph) Adjusted(name string, changes ...node.Adjustment) (*Graph, error
 	}
 	c := g.Clone()
 	c.nodes = slices.Clone(g.nodes)
-	c.nodes[i] = n
+	for j := range c.nodes {
+		if other := &c.nodes[j]; other.Owner == n.Owner {
+			other.Kind, other.Step = n.Kind, n.Step
+		}
+	}
 	return c, nil
 }
 

@@ -35,10 +35,13 @@ func (g *Graph) Readouts() []string {
 
 // SeedOf returns the seed of a node's weights and noise.
 func (g *Graph) SeedOf(n Node) node.Seed {
-	if n.Step.Seed != nil {
-		return *n.Step.Seed
+	switch {
+	case n.Step.Seed == nil:
+		return g.seed.Derive(n.Name)
+	case n.Shares(): // or its noise would be the owner's
+		return n.Step.Seed.Derive(n.Name)
 	}
-	return g.seed.Derive(n.Name)
+	return *n.Step.Seed
 }
 
 // Outputs returns the names of the results.

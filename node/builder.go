@@ -183,6 +183,24 @@ func (b *Builder) Gather(x Value, columns []int) Value {
 	return b.emit(backend.Op{Code: backend.Gather, Width: len(columns), Columns: slices.Clone(columns)}, x)
 }
 
+// Scatter returns a value of the given width whose column j is the sum of the
+// columns i of x with columns[i] = j.
+func (b *Builder) Scatter(x Value, columns []int, width int) Value {
+	if len(columns) != x.Width() || slices.ContainsFunc(columns, func(j int) bool { return j < 0 || j >= width }) {
+		b.fail("a scatter needs a place in [0, %d) for each of %d columns", width, x.Width())
+	}
+	return b.emit(backend.Op{Code: backend.Scatter, Width: width, Columns: slices.Clone(columns)}, x)
+}
+
+// Invoke returns f(x), of the given width. The step then runs on the CPU alone.
+// Every call of Step must pass the same f.
+func (b *Builder) Invoke(f *backend.Function, x Value, width int) Value {
+	if f == nil || f.Eval == nil {
+		b.fail("the Go function is nil")
+	}
+	return b.emit(backend.Op{Code: backend.Invoke, Width: width, Function: f}, x)
+}
+
 // Concat returns the values side by side.
 func (b *Builder) Concat(values ...Value) Value {
 	op := backend.Op{Code: backend.Concat}

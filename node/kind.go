@@ -7,7 +7,7 @@ package node
 
 // A Kind is a sort of node together with its settings. It must not change once
 // it is in a graph. Its encoding/json form, an object, gives its keys in a
-// graph file; "name", "kind" and "in" are taken. Whatever that form leaves
+// graph file; "name", "kind", "in" and "share" are taken. Whatever that form leaves
 // out is read back from the value that the decoder is given, so a setting may
 // be omitempty only if its default is empty.
 type Kind interface {
@@ -18,6 +18,9 @@ type Kind interface {
 	// node's outputs. It runs once, when the node is added to a graph.
 	Step(b *Builder, in []Value) ([]Value, error)
 }
+
+// GoPrefix starts the name of a kind that wraps a Go function, which no file can hold.
+const GoPrefix = "go:"
 
 // A Describer is a Kind with settings worth showing in a picture.
 type Describer interface {

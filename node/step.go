@@ -20,6 +20,9 @@ type Step struct {
 	Warnings []string
 	Noises   []Noise
 	Seed     *Seed // the node's own, if it has one
+
+	Conversions []Conversion
+	Aggregates  bool // see [Builder.Aggregate]
 }
 
 // A Noise marks an op that only copies its argument. In fits and in training,
@@ -80,6 +83,8 @@ func Trace(kind Kind, widths []int) (*Step, error) {
 	switch {
 	case len(out) == 0:
 		b.fail("the step has no output")
+	case b.step.Aggregates && (len(out) != 1 || slices.ContainsFunc(widths, func(w int) bool { return w != out[0].Width() })):
+		b.fail("an aggregate has one output, as wide as each of its sources, which have the widths %v", widths)
 	case learns && (len(in) != 1 || len(out) != 1):
 		b.fail("a node that learns has one source and one output, not %d and %d; concatenate the sources first", len(in), len(out))
 	}

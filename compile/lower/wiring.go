@@ -12,6 +12,7 @@ package lower
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/echodag/echodag/backend"
@@ -31,7 +32,9 @@ type Config struct {
 
 	// Given names the values for which a run brings data. An input that is
 	// not given reads its feedback edge. A readout's data are its true
-	// values, which its feedback edges then carry.
+	// values, which its feedback edges then carry. If no input that an edge
+	// feeds is given, they pass through nodes without memory too, since the
+	// loop would otherwise run free.
 	Given []string
 
 	// StandIn lets all readers of an unfitted readout see its true values.
@@ -43,17 +46,23 @@ type Config struct {
 	// Factors has, by node, a factor for each column of each of its sources.
 	Factors map[string][][]float64
 
+	// Within has, by node, the map for each of its step's conversions.
+	Within map[string][]Affine
+
 	// Noisy adds the nodes' training noise.
 	Noisy bool
 
 	// Outputs names the values to compute.
 	Outputs []string
 
+	// Joined makes them one output, side by side.
+	Joined bool
+
 	// Keep has the keys of the states to advance even if no output needs them.
 	Keep []string
 }
 
-// An Affine is the map x ↦ Scale⊙x + Shift.
+// An Affine is the map x ↦ Scale⊙x + Shift. The zero value is the identity.
 type Affine struct{ Scale, Shift []float64 }
 
 // A NotFittedError says that a result needs a node that is yet to be fitted.
@@ -102,6 +111,15 @@ func (p *plan) combine(owner string, code backend.Code, x, z backend.Value) back
 	return p.emit(owner, backend.Op{Code: code, Width: p.Width(x)}, x, z)
 }
 
+// affine emits a of x, unless that is the identity.
+func (p *plan) affine(owner string, a Affine, x backend.Value) backend.Value {
+	if a.Scale == nil {
+		return x
+	}
+	x = p.combine(owner, backend.Mul, x, p.constant(owner, a.Scale))
+	return p.combine(owner, backend.Add, x, p.constant(owner, a.Shift))
+}
+
 // splice joins the steps of the nodes and the feedback edges.
 func splice(c *Config) (*plan, error) {
 	g, p := c.Graph, &plan{noises: map[string]noise{}, unfitted: map[backend.Value]bool{}}
@@ -123,15 +141,12 @@ func splice(c *Config) (*plan, error) {
 			return nil, err
 		}
 	}
+	carried, err := p.carried(c, values)
+	if err != nil {
+		return nil, err
+	}
 	for _, e := range g.Feedback() {
-		v, width := values[e.From], g.Width(e.From)
-		if slices.Contains(c.Given, e.From) {
-			v = p.input(e.From, width)
-		}
-		if a, ok := c.Convert[e.To]; ok {
-			v = p.combine(e.To, backend.Mul, v, p.constant(e.To, a.Scale))
-			v = p.combine(e.To, backend.Add, v, p.constant(e.To, a.Shift))
-		}
+		v := p.affine(e.To, c.Convert[e.To], carried[e.From])
 		p.Ops[queues[e.To]].Args = []backend.Value{v}
 	}
 	for _, name := range c.Outputs {
@@ -144,12 +159,36 @@ func splice(c *Config) (*plan, error) {
 		}
 		p.Outputs = append(p.Outputs, v)
 	}
+	if c.Joined {
+		all := backend.Op{Code: backend.Concat}
+		for _, v := range p.Outputs {
+			all.Width += p.Width(v)
+		}
+		p.Outputs = []backend.Value{p.emit(c.Outputs[0], all, p.Outputs...)}
+	}
 	for i, op := range p.Ops {
 		if op.Code == backend.Delay && slices.Contains(c.Keep, p.states[op.Index]) {
 			p.kept = append(p.kept, backend.Value(i))
 		}
 	}
 	return p, p.Check()
+}
+
+// carried returns the values as feedback edges carry them.
+func (p *plan) carried(c *Config, values map[string]backend.Value) (map[string]backend.Value, error) {
+	free := !slices.ContainsFunc(c.Graph.Feedback(), func(e graph.Edge) bool { return slices.Contains(c.Given, e.To) })
+	carried := maps.Clone(values)
+	taught := func(name string) bool { return carried[name] != values[name] }
+	for _, n := range c.Graph.Sorted() {
+		if slices.Contains(c.Given, n.Name) {
+			carried[n.Name] = p.input(n.Name, c.Graph.Width(n.Name))
+		} else if free && !n.Step.Program.Stateful() && slices.ContainsFunc(n.In, taught) {
+			if err := p.node(c, n, carried); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return carried, nil
 }
 
 // node copies the step of n into the plan, and records its outputs in values.
@@ -160,7 +199,7 @@ func (p *plan) node(c *Config, n graph.Node, values map[string]backend.Value) (e
 			if params[i].constant, err = declared.Init(0); err != nil {
 				return err
 			}
-		} else if params[i].name = ParamName(n.Name, declared.Name); c.Params[params[i].name] == nil {
+		} else if params[i].name = ParamName(n.Owner, declared.Name); c.Params[params[i].name] == nil {
 			for _, out := range n.Out {
 				values[out] = p.input(out, c.Graph.Width(out))
 				p.unfitted[values[out]] = true
@@ -179,7 +218,16 @@ func (p *plan) node(c *Config, n graph.Node, values map[string]backend.Value) (e
 			}
 			continue
 		}
+		if k := n.Step.ConversionAt(backend.Value(i)); k >= 0 {
+			if place[i] = place[op.Args[0]]; c.Within[n.Name] != nil {
+				place[i] = p.affine(n.Name, c.Within[n.Name][k], place[i])
+			}
+			continue
+		}
 		switch op.Code {
+		case backend.Invoke:
+			op.Function = new(*op.Function)
+			op.Function.Label = fmt.Sprintf("node %q: %s", n.Name, op.Function.Label)
 		case backend.Input:
 			place[i] = values[n.In[op.Index]]
 			if factors := c.Factors[n.Name]; factors != nil {
