@@ -11,5 +11,6 @@ func Kinds() []node.Kind {
 		Concatenate(), Add(), Select(), Partition(0, 0), Pad(1), SelectiveDropout(nil),
 		ExtendedSquare(), partialSquare{}, NLAT2(), NLAT3(), power{}, selectivePower{},
 		Standardize(), Unstandardize(), Dense(0, reservoir.Identity),
+		Average(), Median(), ZScoreMean(3.5), IQRMean(1.5), Spread(),
 	}
 }

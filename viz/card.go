@@ -67,6 +67,9 @@ func nodeCard(g *graph.Graph, n graph.Node) card {
 	}) {
 		c.settings = slices.Insert(c.settings, 0, size)
 	}
+	if n.Shares() {
+		c.settings = append(c.settings, node.Setting{Name: "shares", Value: n.Owner})
+	}
 	// The layout is free to shuffle the edges.
 	if len(n.In) > 1 && !hasDriver(n) {
 		c.settings = append(c.settings, node.Setting{Name: "order", Value: strings.Join(n.In, ", ")})

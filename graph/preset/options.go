@@ -28,11 +28,15 @@ type settings struct {
 	withInput bool
 	increment bool
 
+	separate        bool
+	aggregator      node.Kind
+	spread, members bool
+
 	given []use
 }
 
 func apply(width int, opts []Option) settings {
-	s := settings{width: width, outputs: width, withInput: true, power: ops.Power(3), layers: map[int][]reservoir.Option{}}
+	s := settings{width: width, outputs: width, withInput: true, power: ops.Power(3), aggregator: ops.Average(), layers: map[int][]reservoir.Option{}}
 	safely.Apply(&s, opts)
 	return s
 }
@@ -46,6 +50,9 @@ const (
 	ngrcPart
 	powerPart
 	readoutPart
+	patchesPart
+	membersPart
+	inputPart // the graph declares its own inputs
 )
 
 // A use is an option that was given, and the parts that it needs.
@@ -68,7 +75,9 @@ func Graph(opts ...graph.Option) Option {
 
 // Driver adds the input "driver", of the given width, which only the first cell
 // reads. Zero means none.
-func Driver(width int) Option { return func(s *settings) { s.driver = width } }
+func Driver(width int) Option {
+	return option("Driver", inputPart, func(s *settings) { s.driver = width })
+}
 
 // Reservoir passes options to the echo state cell, or to every layer of [Deep].
 func Reservoir(opts ...reservoir.Option) Option {
@@ -108,7 +117,7 @@ func Outputs(width int) Option {
 }
 
 // InputToReadout says whether the readout sees the input beside the states. By
-// default it does, except in [Deep].
+// default it does, except in [Deep] and [Hybrid].
 func InputToReadout(on bool) Option {
 	return option("InputToReadout", esnPart|readoutPart, func(s *settings) { s.withInput = on })
 }
@@ -117,4 +126,27 @@ func InputToReadout(on bool) Option {
 // input. A fit to a series then teaches it the change from each row to the next.
 func Increment(on bool) Option {
 	return option("Increment", readoutPart, func(s *settings) { s.increment = on })
+}
+
+// Separate gives each patch of [Local] a cell and a readout of its own, for a field
+// whose law differs from place to place.
+func Separate(on bool) Option {
+	return option("Separate", patchesPart, func(s *settings) { s.separate = on })
+}
+
+// Aggregator sets how an [Ensemble] combines its members: [ops.Average], the default,
+// [ops.Median], [ops.ZScoreMean], [ops.IQRMean] or your own [ops.Aggregate].
+func Aggregator(kind node.Kind) Option {
+	return option("Aggregator", membersPart, func(s *settings) { s.aggregator = kind })
+}
+
+// Spread gives an [Ensemble] the second output "spread", the [ops.Spread] of its members.
+func Spread(on bool) Option {
+	return option("Spread", membersPart, func(s *settings) { s.spread = on })
+}
+
+// Members makes each member's own prediction a further output of an [Ensemble],
+// such as "member0/output".
+func Members(on bool) Option {
+	return option("Members", membersPart, func(s *settings) { s.members = on })
 }

@@ -1,9 +1,9 @@
 // Package preset has premade graphs.
 //
-// Each reads x from the input "input", of the given width, and has one output.
-// Unless it says otherwise, its cell is a [reservoir.ESN] named "reservoir", with
-// the state h, and its output is a readout.Auto named "output". As with any
-// graph, a mistake comes out of [graph.Graph.Err] and of whatever takes the graph.
+// Unless it says otherwise, each reads x from the input "input", of the given width,
+// its cell is a [reservoir.ESN] named "reservoir", with the state h, and its one
+// output is a readout.Auto named "output". As with any graph, a mistake comes out
+// of [graph.Graph.Err] and of whatever takes the graph.
 package preset
 
 import (

@@ -42,6 +42,11 @@ var samples = map[string][]string{
 	"standardize":       {`"in": ["2"]`, `"in": ["2"], "mean": [1, 2], "std": [3, 4], "eps": 0`},
 	"unstandardize":     {`"in": ["2"], "mean": [1, 2], "std": [3, 4]`},
 	"dense":             {`"in": ["6"], "width": 2, "activation": "tanh"`},
+	"mean":              {`"in": ["2", "2", "2"]`},
+	"median":            {`"in": ["2", "2", "2", "2"]`, `"in": ["6"]`},
+	"zscore_mean":       {`"in": ["2", "2", "2"], "threshold": 1`},
+	"iqr_mean":          {`"in": ["2", "2", "2", "2"], "threshold": 0.2`, `"in": ["1"]`},
+	"spread":            {`"in": ["2", "2", "2"]`},
 }
 
 var readoutSamples = []string{`"in": ["6"], "width": 2`, `"in": ["1"], "width": 1, "bias": false`}

@@ -42,7 +42,7 @@ type pattern interface {
 var patterns = []pattern{
 	random{}, Uniform(-1, 1).pattern, Normal(0, 1).pattern, Bernoulli(0.5).pattern, randomBinary{},
 	chessboard{}, zeros{}, pseudoDiagonal{}, Chebyshev(0.3, 5.9, 3.8).pattern, BinaryBalanced(1, true).pattern,
-	ChainOfNeurons().pattern, anchors{}, dendrocycle{Width: 1}, ringWindow{},
+	ChainOfNeurons().pattern, anchors{}, dendrocycle{Width: 1}, ringWindow{}, Informed(0.5).pattern,
 	explicit{}, function{},
 }
 
