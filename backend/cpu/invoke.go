@@ -16,8 +16,8 @@ func invokes(prog *backend.Program) bool {
 // invoke computes an Invoke, unless one has failed on this worker.
 func (w *worker[T]) invoke(in *instruction, views []kernel.Block[T]) {
 	ys, xs := &views[in.dst], &views[in.Args[0]]
-	w.wide = slices.Grow(w.wide[:0], xs.Cols+ys.Cols)
-	x, y := w.wide[:xs.Cols:xs.Cols], w.wide[xs.Cols:][:ys.Cols:ys.Cols]
+	w.wide = slices.Grow(w.wide[:0], xs.Cols+ys.Cols)[:xs.Cols+ys.Cols]
+	x, y := w.wide[:xs.Cols:xs.Cols], slices.Clip(w.wide[xs.Cols:])
 	for r := 0; r < ys.Rows && w.failure == nil; r++ {
 		for j, v := range xs.Row(r) {
 			x[j] = float64(v)
