@@ -26,6 +26,7 @@ const (
 
 	endsView      = "ends and mean"
 	outlineView   = "outline"
+	rhythmView    = "autocorrelation"
 	reservoirView = "reservoirs"
 	filterView    = "filters"
 )
@@ -89,9 +90,14 @@ func (d *draft) addFrames() {
 		columns[j] = j
 	}
 	d.Output(d.Add(valuesName, ops.Select(columns...), d.in))
+	lags := []int{0}
+	for lag := 1; lag <= d.length/2 && (len(lags)+1)*d.channels <= d.budget; lag += 1 + lag/4 {
+		lags = append(lags, lag)
+	}
 	d.pools = append(d.pools,
 		&pool{View: endsView, Source: valuesName, Parts: 1, Ends: true},
 		&pool{View: outlineView, Source: valuesName, Parts: max(2, min(d.length, mostParts, d.budget/d.channels))},
+		&pool{View: rhythmView, Source: valuesName, Lags: lags},
 	)
 }
 

@@ -102,7 +102,8 @@ func (c *Classifier) take(file *container.File) error {
 		e.scaler = append(e.scaler, series.Measure{Centre: m[0], Unit: m[1]})
 	}
 	for i, p := range e.pools {
-		if p == nil || !slices.Contains(g.Outputs(), p.Source) || min(p.Parts, p.Cuts, p.Skip) < 0 || p.Parts > mostParts {
+		if p == nil || !slices.Contains(g.Outputs(), p.Source) || min(p.Parts, p.Cuts, p.Skip) < 0 || p.Parts > mostParts ||
+			p.Lags != nil && (g.Width(p.Source) != r.Channels || slices.ContainsFunc(p.Lags, func(lag int) bool { return lag < 0 })) {
 			return fmt.Errorf("pool %d does not suit the model", i)
 		}
 		if p.units = g.Width(p.Source); p.Cuts > 0 {

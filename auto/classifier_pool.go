@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 )
 
 const (
@@ -29,12 +30,16 @@ type pool struct {
 	Cuts int `json:"cuts,omitempty"`
 	Skip int `json:"skip,omitempty"`
 
+	// Lags asks for the autocorrelations of the model's first inputs, and with 0
+	// for the logarithm of their variance.
+	Lags []int `json:"lags,omitempty"`
+
 	units int
 	cuts  []float64 // Cuts rows of units
 }
 
 func (p *pool) width() int {
-	width := (p.Parts + p.Cuts*sumsPerCut) * p.units
+	width := (p.Parts + p.Cuts*sumsPerCut + len(p.Lags)) * p.units
 	if p.Ends {
 		width += 2*p.units + 1
 	}
@@ -44,6 +49,9 @@ func (p *pool) width() int {
 // add adds the rows of a chunk to the features.
 func (p *pool) add(features []float64, c chunk) {
 	block := func(k int) []float64 { return features[k*p.units : (k+1)*p.units] }
+	if p.Lags != nil && c.from == 0 {
+		p.correlate(features[len(features)-len(p.Lags)*p.units:], c.input.Slice(0, c.length, 0, p.units))
+	}
 	out, first := c.outputs[p.Source], min(p.Skip, c.length-1)
 	for t := max(c.from, first); t < c.to; t++ {
 		row := out.RawRowView(t - c.from)
@@ -63,6 +71,22 @@ func (p *pool) add(features []float64, c chunk) {
 		if p.Ends && t == c.length-1 {
 			copy(block(p.Parts+p.Cuts*sumsPerCut+1), row)
 			features[len(features)-1] = math.Log(float64(c.length))
+		}
+	}
+}
+
+func (p *pool) correlate(features []float64, input mat.Matrix) {
+	const quiet = 1e-6 // of the variance over all sequences
+	for j := range p.units {
+		x := mat.Col(nil, j, input)
+		floats.AddConst(-floats.Sum(x)/float64(len(x)), x)
+		energy := floats.Dot(x, x) + quiet*float64(len(x))
+		for k, lag := range p.Lags {
+			if lag == 0 {
+				features[k*p.units+j] = math.Log(energy / float64(len(x)))
+			} else if lag < len(x) {
+				features[k*p.units+j] = floats.Dot(x[lag:], x[:len(x)-lag]) / energy
+			}
 		}
 	}
 }

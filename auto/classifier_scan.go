@@ -81,6 +81,7 @@ func (e *encoder) input(m mat.Matrix, rows int) *mat.Dense {
 
 // A chunk is the model's outputs for the rows [from, to) of a sequence.
 type chunk struct {
+	input            *mat.Dense // of the whole sequence
 	outputs          compile.Results
 	from, to, length int
 }
@@ -105,7 +106,7 @@ func (e *encoder) scan(ctx context.Context, batch []mat.Matrix, visit func(seque
 			return err
 		}
 		for i, outputs := range results {
-			visit(i, chunk{outputs, from, min(to, lengths[i]), lengths[i]})
+			visit(i, chunk{inputs[i], outputs, from, min(to, lengths[i]), lengths[i]})
 		}
 	}
 	return nil

@@ -108,10 +108,11 @@ func countErrors(scores *mat.Dense, classes []int) (n int) {
 
 // gainsOf returns the g > 0 under which softmax(Σ g·scores) gives the held-out
 // scores the least cross-entropy, and so calibrates them. A prior keeps the
-// gains alike, and finite where few sequences say little or none is wrong.
+// gains alike where few sequences say little.
 func gainsOf(voters []*voter, classes, counts []int) []float64 {
 	const usual, doubt, unlike = 2, 1.5, 1 // a gain; the deviations of the mean of log g, and from it
-	p := make([]float64, len(counts))
+	// No error in n tries still leaves a chance of about 1/n, which all classes share.
+	p, spare := make([]float64, len(counts)), 1/float64(len(classes)+2)
 	loss := func(slopes, logs []float64) (sum float64) {
 		gains, mean := exps(logs), floats.Sum(logs)/float64(len(logs))
 		for k, l := range logs {
@@ -127,9 +128,10 @@ func gainsOf(voters []*voter, classes, counts []int) []float64 {
 			for k, v := range voters {
 				floats.AddScaled(p, gains[k], v.heldOut.RawRowView(i))
 			}
-			sum += floats.LogSumExp(p) - p[class]
+			sum += floats.LogSumExp(p) - (1-spare)*p[class] - spare*floats.Sum(p)/float64(len(p))
 			softmax(p)
-			p[class]--
+			floats.AddConst(-spare/float64(len(p)), p)
+			p[class] -= 1 - spare
 			for k, v := range voters {
 				slopes[k] += gains[k] * floats.Dot(p, v.heldOut.RawRowView(i))
 			}

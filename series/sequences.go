@@ -1,10 +1,13 @@
 package series
 
 import (
+	"bytes"
+	"errors"
 	"io"
 	"regexp"
 	"slices"
 
+	"codeberg.org/sbinet/npyio/npy"
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -50,6 +53,9 @@ func ReadSequencesFile(path string, opts ...Option) (*Sequences, error) {
 }
 
 func decodeSequences(data []byte, set settings) (*Sequences, error) {
+	if bytes.HasPrefix(data, npy.Magic[:]) {
+		return nil, errors.New("an NPY file has no ids or labels: save the sequences as CSV or .ts")
+	}
 	text, err := decodeText(data)
 	if err != nil {
 		return nil, err

@@ -93,6 +93,23 @@ func TestKnownColumns(t *testing.T) {
 	wantParts(t, try(t, "forecast both.csv --horizon 6 --model m", "").stderr, "5 rows of known columns alone", "needs 6")
 }
 
+func TestAFutureWithTimesGoesByThem(t *testing.T) {
+	hours := func(header string, from, to int, columns ...column) string {
+		day, hour := func(row int) float64 { return float64(10 + row/24) }, func(row int) float64 { return float64(row % 24) }
+		rows := strings.TrimSpace(csvOf("date,"+header, from, to, append([]column{day, hour}, columns...)...))
+		return strings.ReplaceAll(rows, "\n", "\n2024-01-") + "\n"
+	}
+	inFolder(t, map[string]string{
+		"g.json":    drivenGraph,
+		"data.csv":  hours("hour,s,p,r", 1, 60, driven, noise(1), noise(2)),
+		"early.csv": hours("hour,p,r", 50, 70, noise(1), noise(2)),
+		"days.csv":  hours("other,p,r", 60, 70, noise(1), noise(2)),
+	})
+	for _, future := range []string{"early.csv", "days.csv"} {
+		wantRows(t, succeed(t, "forecast data.csv --graph g.json --horizon 5 --future "+future), 60, 65, 1e-6, driven)
+	}
+}
+
 func TestEveryCommandTakesAForecaster(t *testing.T) {
 	inFolder(t, map[string]string{"data.csv": csvOf("a", 0, 100, sine), "gap.csv": without(monthly(0, csvOf("a", 0, 9, sine)), "2000-04")})
 	succeed(t, "fit data.csv -o m")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -14,7 +15,7 @@ import (
 // readFuture returns the given number of rows of --future that follow the data.
 // Names are those of the columns to read, if they have any.
 func (c *forecastCmd) readFuture(con *console, data *dataset, names []string, rows int) (*dataset, error) {
-	future, err := c.read(con, c.Future, series.ColumnsIfNamed(names...), series.AllowMissing())
+	future, err := c.read(con, c.Future, append([]series.Option{series.ColumnsIfNamed(names...)}, gaps...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -22,7 +23,7 @@ func (c *forecastCmd) readFuture(con *console, data *dataset, names []string, ro
 		return nil, err
 	}
 	// With one row to spare, the times are checked even if no row is needed.
-	if next, err := data.Time.Continue(max(rows, 1)); err == nil && future.Time != nil {
+	if next, err := data.Time.Continue(max(rows, 1)); err == nil && future.Time != nil && !onlyDays(future.Time, next) {
 		if future, err = future.at(next); err != nil {
 			return nil, c.Future.blame(err)
 		}
@@ -31,6 +32,13 @@ func (c *forecastCmd) readFuture(con *console, data *dataset, names []string, ro
 		return nil, c.Future.blame(fmt.Errorf("too few rows: it has %d after the data, and a horizon of %d needs %d", future.rows(), c.Horizon, rows))
 	}
 	return future.slice(0, max(rows, 1)), nil
+}
+
+// onlyDays reports whether t has the dates of hourly times, without their hours.
+// Its rows then go by position.
+func onlyDays(t, times *series.Times) bool {
+	return len(t.Dates) > 1 && len(times.Dates) > 1 && t.Dates[0].Format(time.DateOnly) == times.Dates[0].Format(time.DateOnly) &&
+		len(slices.Compact(slices.Clone(t.Labels))) <= len(t.Labels)/2
 }
 
 // at returns the rows at the given times, as far as d goes. It must have the
@@ -49,6 +57,9 @@ func (d *dataset) at(times *series.Times) (*dataset, error) {
 	for k := 0; k < len(times.Labels) && i < d.rows(); k++ {
 		switch compareTimes(d.Time, i, times, k) {
 		case 0:
+			if _, absent := slices.BinarySearch(d.Missing.Rows, i); absent {
+				t.Missing.Rows = append(t.Missing.Rows, k)
+			}
 			values, i = append(values, d.Values.RawRowView(i)...), i+1
 		case 1:
 			values, t.Missing.Rows = append(values, slices.Repeat([]float64{math.NaN()}, d.width())...), append(t.Missing.Rows, k)
