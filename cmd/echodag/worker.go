@@ -34,10 +34,12 @@ func (f workFlags) workers() int { return cmp.Or(int(f.Workers), runtime.GOMAXPR
 // databaseURL matches a word that may hold a database's password.
 var databaseURL = regexp.MustCompile(`(?i)postgres(ql)?:|://.*@|password\s*=`)
 
+var errStray = usagef("unexpected argument, not shown in case it holds a password; a database URL goes behind --database, in quotes (see --help)")
+
 // checkStrays refuses, without showing it, a URL that is not behind its flag.
 func (f workFlags) checkStrays(files ...string) error {
 	if len(f.Strays) > 0 || slices.ContainsFunc(files, databaseURL.MatchString) {
-		return usagef("unexpected argument, not shown in case it holds a password; a database URL goes behind --database, in quotes (see --help)")
+		return errStray
 	}
 	return nil
 }
