@@ -187,3 +187,31 @@ func TestALearnerRefusesWhatItCannotContinue(t *testing.T) {
 	given := pipeline(1, []graph.Option{graph.Scale(series.Unscaled)}, readout.IncrementalRidge(1, readout.Weights(column(2), nil)))
 	wantError(t, second(compiled(t, given).NewLearner(t.Context())), "would discard them")
 }
+
+func TestALearnerContinuesTheLastSequenceAndKeepsTheRangeOfItsFit(t *testing.T) {
+	s := fitTo(t, compiled(t, follower(readout.RLS(1), series.Standard, false), compile.Bound(0.5)), 60).NewSession()
+	check(t, second(s.Run(t.Context(), driven(0, 20), driven(0, 60))))
+	stream, err := s.Model()
+	check(t, err)
+	l := newLearner(t, stream)
+	near(t, "the prediction", learn(t, l, 60, 61, 1), wanted(60, 61)["y"], 0.02)
+
+	l = newLearner(t, fitted(t, compiled(t, pipeline(1, nil, readout.RLS(1)), compile.Bound(0.5)), column(-100, 100, -100, 100, -100)))
+	check(t, second(l.Predict(t.Context(), compile.Data{"u": column(100)})))
+	check(t, l.Update(t.Context(), compile.Data{"y": column(-100)}))
+	forecast(t, modelOf(t, l), 2) // 100 is within the bound only by the fit's range
+}
+
+func TestASecondTryOfAnUpdateCountsNoRowTwice(t *testing.T) {
+	g := pipeline(1, rawUnits, readout.IncrementalRidge(1))
+	g.Output(g.Add("z", readout.IncrementalRidge(1), g.Input("x", 1)))
+	l, x := newLearner(t, compiled(t, g)), column(1, 5)
+	check(t, second(l.Predict(t.Context(), compile.Data{"u": x, "x": x})))
+	wantError(t, l.Update(t.Context(), compile.Data{"y": x, "z": column(-math.MaxFloat64, math.MaxFloat64)}), `node "z"`)
+	check(t, l.Update(t.Context(), compile.Data{"y": x, "z": x}))
+	for name, report := range modelOf(t, l).Reports() {
+		if report.Rows != 2 {
+			t.Errorf("%q has learned %d rows", name, report.Rows)
+		}
+	}
+}

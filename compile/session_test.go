@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -161,6 +162,9 @@ func TestASessionForecastsAsItsModelDoes(t *testing.T) {
 		rest, err := s.Forecast(t.Context(), 6, future(156, 162))
 		check(t, err)
 		near(t, "the forecast in pieces", column(append(got, rest[0]["y"].RawMatrix().Data...)...), want, 1e-12)
+		if steps := state(t, s)[0].Steps - end[0].Steps; steps != 12 {
+			t.Errorf("the state counts %d more steps", steps)
+		}
 		near(t, "the step between", column(dst[0]), column(want.At(6, 0)), 1e-12)
 	})
 }
@@ -310,6 +314,53 @@ func TestAFailedCallLeavesTheSession(t *testing.T) {
 	}
 	if !reflect.DeepEqual(state(t, s), before) {
 		t.Error("the state changed")
+	}
+}
+
+func TestAStepThatDivergesLeavesTheSession(t *testing.T) {
+	model := fitted(t, compiled(t, echoing(3, ridge)), sample(0, 150, sine), sample(0, 150, ripple))
+	model, err := model.WithParams("y", map[string]*backend.Matrix{"weights": backend.Column(slices.Repeat([]float64{1e3}, 16))})
+	check(t, err)
+	s, huge := model.NewSession(), []float64{math.MaxFloat64, math.MaxFloat64}
+	wantError(t, s.Step(make([]float64, 2*outputWidth(model)), huge, huge), "diverged")
+	runOne(t, s, rows(0, 40)) // the batch is still open
+	before := state(t, s)
+	wantError(t, s.Step(make([]float64, outputWidth(model)), huge[:1], huge[:1]), "diverged")
+	if !reflect.DeepEqual(state(t, s), before) {
+		t.Error("the state changed")
+	}
+}
+
+func TestTheBoundHoldsOnlyInAClosedLoop(t *testing.T) {
+	s, dst := fitted(t, compiled(t, linear(nil)), column(1, 2, 3, 4)).NewSession(), []float64{0}
+	check(t, s.Step(dst, []float64{1e6}))
+	wantError(t, s.Step(dst), "far outside the training range")
+	got, err := s.Forecast(t.Context(), 3)
+	if wantError(t, err, "diverged at step 0"); !got[0]["y"].IsEmpty() {
+		t.Errorf("the forecast has the rows %v", got[0]["y"])
+	}
+}
+
+func TestAnEdgeCarriesTheTruthEvenWhileItsInputIsGiven(t *testing.T) {
+	s := fitted(t, compiled(t, echoing(3, ridge)), sample(0, 150, sine), sample(0, 150, ripple)).NewSession()
+	data := rows(0, 5)
+	runOne(t, s, data)
+	want := state(t, s)[0].Memory["echo"]
+	s.Reset()
+	data["echo"] = column(1, 2, 3, 4, 5)
+	runOne(t, s, data)
+	near(t, "all but the newest value", column(state(t, s)[0].Memory["echo"][:2]...), column(want[:2]...), 0)
+}
+
+func TestASessionKeepsScratchForOneSizeOfBatch(t *testing.T) {
+	dev := new(backendtest.Reference)
+	s, most := compiled(t, leaky(), compile.Device(dev)).NewSession(), math.MaxInt
+	for batch := 1; batch < 5; batch++ {
+		s.Reset()
+		check(t, s.Step(make([]float64, 2*batch), make([]float64, batch)))
+		if most = min(most, dev.Live()); dev.Live() > most {
+			t.Errorf("%d resources grew to %d", most, dev.Live())
+		}
 	}
 }
 

@@ -212,6 +212,25 @@ func TestCrossEntropyLearnsProbabilitiesWhateverTheScaling(t *testing.T) {
 	}
 }
 
+// The scores of a fitted readout are y·unit + centre, and have no bound.
+func TestCrossEntropyAfterAFitFollowsTheScoresAsAnswered(t *testing.T) {
+	labels := pairOf(column(-1, 0, 1), column(0, 0, 1))
+	model, err := compiled(t, pipeline(1, nil, trainableHead), compile.Bound(0)).FitTargets(t.Context(), labels...)
+	check(t, err)
+	p := optim.Probabilities(outputOf(t, model, column(-1, 0, 1)))
+	grads, _ := gradientsOf(t, model, labels, compile.Loss(optim.CrossEntropy))
+	near(t, "the gradient of the intercept", column(grads[1]), column((mat.Sum(p)-1)/3*math.Sqrt(1.0/3)), 1e-12)
+
+	model, _ = trained(t, model, labels, compile.Loss(optim.CrossEntropy), compile.Optimizer(optim.SGD(1, 0)))
+	forecast(t, model, 1, compile.History(compile.Data{"u": column(-1)}))
+}
+
+func TestARowCountsTheSameInAShortWindow(t *testing.T) {
+	x := column(1, 1, 1)
+	grads, _ := gradientsOf(t, slope(t), pairOf(x, x), compile.Window(2))
+	near(t, "the gradients", column(grads...), column(-4.0/3, -8.0/3), 1e-15)
+}
+
 func TestStandardizeIsFittedFirstAndOnlyOnce(t *testing.T) {
 	model := compiled(t, pipeline(1, rawUnits, ops.Standardize(), trainableHead))
 	for _, u := range []mat.Matrix{column(1, 5), column(70, 90)} {
