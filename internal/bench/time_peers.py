@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Times echodag and its Python peers in one run, and prints the tables of docs/performance.md.
 
-A part is a workload, "algebra" (Gram matrix, QR and SVD beside SciPy's LAPACK) or "backward"
-(a forward and backward pass beside ResDAG). Needs Go, NumPy and SciPy. A peer that cannot be
-imported is named on standard error and left out. JAX is no library but a program written for
-this job alone: a compiled lax.scan, BLAS syrk and Cholesky. Figures are medians in seconds on
-all cores, after one discarded run, so imports and compilation are not counted.
+A part is a workload, "algebra" (Gram matrix, QR and SVD beside SciPy's LAPACK) or "backward" (a
+whole training step, beside the forward and backward pass of ResDAG). Needs Go, NumPy and SciPy.
+A peer that cannot be imported is named on standard error and left out. JAX is no library but a
+program written for this job alone: a compiled lax.scan, BLAS syrk and Cholesky. Figures are
+medians in seconds on all cores, after one discarded run, so imports and compilation are not
+counted.
 """
 import argparse
 import pathlib
@@ -233,10 +234,10 @@ def report_algebra(repeats):
 
 
 def report_backward(repeats):
-    ours, theirs = time_echodag("^BenchmarkBackward$", repeats), time_peer(peer_backward, repeats)
+    ours, theirs = time_echodag("^BenchmarkTrain$", repeats), time_peer(peer_backward, repeats)
     print_head("Forward and backward pass", "echodag", "ResDAG", "Ratio")
     for precision in "float64", "float32":
-        print_row(precision, *comparison(ours[f"Backward/{precision}"], [theirs.get(precision)]))
+        print_row(precision, *comparison(ours[f"Train/{precision}"], [theirs.get(precision)]))
 
 
 def main():
