@@ -60,16 +60,15 @@ func (s *search) blendOf(trials []*trial, skip func(origin int) bool) blend {
 		}
 		var stages columns
 		for _, end := range s.stages {
-			// About so many of the forecasts are independent.
-			evidence := min(span/float64(end), float64(len(s.origins)))
 			scores := make([]float64, len(trials))
 			for m, t := range trials {
-				scores[m] = losses[m][end-1] + tiny
-				if t.network != nil {
-					scores[m] *= 1 + 0.1/math.Sqrt(evidence)
+				// A network has more ways to fit a few rows by luck.
+				if scores[m] = losses[m][end-1]; t.network != nil {
+					scores[m] *= 1 + 6/span
 				}
 			}
-			stages = append(stages, weigh(scores, 5*math.Sqrt(evidence)))
+			// About span/end of the forecasts are independent.
+			stages = append(stages, weigh(scores, 5+math.Sqrt(min(span/float64(end), 100))))
 		}
 		b.weights = append(b.weights, stages)
 	}
@@ -79,18 +78,18 @@ func (s *search) blendOf(trials []*trial, skip func(origin int) bool) blend {
 // weigh returns weights that sum to 1, and fall as a power of the scores. Only
 // the best few have any.
 func weigh(scores []float64, sharpness float64) []float64 {
-	most := 8
+	most := 10
 	order := make([]int, len(scores))
 	for m := range order {
 		order[m] = m
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(scores[a], scores[b]) })
 	weights, best := make([]float64, len(scores)), scores[order[0]]
-	if best == tiny { // nothing can improve on the first that makes no error
+	if best == 0 { // nothing can improve on the first that makes no error
 		most = 1
 	}
 	for _, m := range order[:min(most, len(order))] {
-		if w := math.Pow(best/scores[m], sharpness); w > 0.05 && scores[m] < 1.6*best {
+		if w := math.Pow((best+tiny)/(scores[m]+tiny), sharpness); w > 0.05 {
 			weights[m] = w
 		}
 	}

@@ -10,13 +10,18 @@ import (
 // A candidate is a baseline, a style of smoothing or a network.
 type candidate struct {
 	name      string
-	compress  bool // it works on logarithms or roots
+	units     units
 	period    int
 	smoothing *smoothingStyle
 	network   *network
 }
 
-// A shape is what the list of candidates depends on.
+// nonlinear reports whether c is a closed loop through a polynomial or a reservoir.
+func (c candidate) nonlinear() bool {
+	return c.network != nil && c.network.Steps == 0 && (c.network.degree > 1 || c.network.size > 0)
+}
+
+// A shape is what the candidates depend on.
 type shape struct {
 	rows       int // before the first origin
 	cols       int
@@ -26,32 +31,28 @@ type shape struct {
 	compresses bool
 }
 
-func (s shape) candidates() []candidate {
-	list := []candidate{baseline(1)}
+// basic returns the candidates of the first round, starting with the baselines.
+func (s shape) basic() []candidate {
+	list := []candidate{{name: "naive", period: 1}}
 	for _, p := range s.seasons {
-		list = append(list, baseline(p))
+		list = append(list, candidate{name: fmt.Sprintf("seasonal naive (%d)", p), period: p})
 	}
-	for _, c := range slices.Concat(s.smoothers(), s.directs(), s.loops()) {
-		list = append(list, c)
-		if c.compress {
-			list[len(list)-1].compress = false
-			if c.name += ", compressed"; s.compresses {
-				list = append(list, c)
-			}
-		}
+	short, long, level := s.windows()
+	linear := []candidate{s.loop(false, long, cell{}), s.loop(true, s.jointly(short), cell{})}
+	for _, level := range []int{0, level} {
+		linear = append(linear, s.direct(false, short, level, cell{}), s.direct(false, long, level, cell{}), s.direct(true, s.jointly(short), level, cell{}))
 	}
-	var seen []string
-	return slices.DeleteFunc(list, func(c candidate) bool {
-		seen = append(seen, c.name)
-		return slices.Index(seen, c.name) < len(seen)-1
-	})
+	return slices.Concat(list, s.alsoCompressed(slices.Concat(s.smoothers(), linear)), s.polynomials(), s.probes())
 }
 
-func baseline(period int) candidate {
-	if period == 1 {
-		return candidate{name: "naive", period: 1}
+// alsoCompressed adds a copy of each candidate that works on logarithms or roots.
+func (s shape) alsoCompressed(list []candidate) []candidate {
+	for _, c := range list {
+		if c.name, c.units = c.name+", compressed", compressed; s.compresses {
+			list = append(list, c)
+		}
 	}
-	return candidate{name: fmt.Sprintf("seasonal naive (%d)", period), period: period}
+	return list
 }
 
 func (s shape) smoothers() (list []candidate) {
@@ -59,7 +60,7 @@ func (s shape) smoothers() (list []candidate) {
 		if style.seasons > 0 {
 			name += fmt.Sprint(" with seasons ", s.seasons[:style.seasons])
 		}
-		list = append(list, candidate{name: name, compress: true, smoothing: &style})
+		list = append(list, candidate{name: name, smoothing: &style})
 	}
 	all := len(s.seasons)
 	add("smoothed level", smoothingStyle{seasons: all})
@@ -72,97 +73,125 @@ func (s shape) smoothers() (list []candidate) {
 	return list
 }
 
-func (s shape) candidateOf(n network, compress bool) candidate {
+// windows returns a short and a long number of lags, and the rows of a level.
+// The long window covers the longest season that the rows can afford.
+func (s shape) windows() (short, long, level int) {
+	const most = 400
+	short = max(1, min(8, s.rows/6))
+	long, level = max(short, min(max(32, 6*s.timescale), s.rows/8, most/2)), short
+	for _, p := range s.seasons {
+		if p+2 <= min(s.rows/3, most) {
+			long, level = max(long, p+2), p
+		}
+	}
+	return short, long, level
+}
+
+// jointly returns the lags that all columns together can afford.
+func (s shape) jointly(taps int) int { return max(1, min(taps, 128/s.cols)) }
+
+func (s shape) candidateOf(n network, u units) candidate {
 	n = n.settled()
 	name := n.String()
 	if s.cols > 1 && !n.Joint {
 		name += ", column by column"
 	}
-	return candidate{name: name, compress: compress, network: &n}
+	return candidate{name: name, units: u, network: &n}
 }
 
-// windows returns a short and a long number of lags. The long one covers the
-// longest season that the rows can afford.
-func (s shape) windows() (short, long int) {
-	const most = 400
-	short, long = min(8, s.rows/6), min(max(32, 6*s.timescale), s.rows/8, most/2)
-	for _, p := range s.seasons {
-		if p+2 <= min(s.rows/3, most) {
-			long = max(long, p+2)
-		}
-	}
-	return max(short, 1), max(short, long, 1)
-}
-
-// directs returns networks with one readout for many steps.
-func (s shape) directs() (list []candidate) {
+func (s shape) direct(joint bool, taps, level int, c cell) candidate {
 	const maxOutputs = 384
-	short, long := s.windows()
-	level := short
-	for _, p := range s.seasons {
-		if p <= long {
-			level = p
-		}
+	w := wiring{Steps: min(s.reach, maxOutputs, max(1, s.rows/3)), Joint: joint, Level: level}
+	if joint {
+		w.Steps = max(1, min(w.Steps, maxOutputs/s.cols))
 	}
-	add := func(joint bool, taps, level int, c cell) {
-		w := wiring{Steps: min(s.reach, maxOutputs, max(1, s.rows/3)), Joint: joint, Level: level}
-		if joint {
-			w.Steps = max(1, min(w.Steps, maxOutputs/s.cols))
-		}
-		list = append(list, s.candidateOf(network{w, taps, 1, 1, c}, true))
-	}
-	units := min(s.rows/4, 300)
-	for _, level := range []int{0, level} {
-		add(false, short, level, cell{})
-		add(false, long, level, cell{})
-		if s.cols > 1 {
-			add(true, max(1, min(short, 128/s.cols)), level, cell{})
-		}
-		if units >= 25 {
-			add(false, long, level, cell{units, 0.9, 0.3, 0.7})
-			if s.cols > 1 {
-				add(true, 1, level, cell{units, 0.9, 0.5, 0.5})
-			}
-		}
-	}
-	if units >= 25 {
-		add(false, short, 0, cell{units, 0.9, 1, 0.7})
-		add(false, short, 0, cell{units, 0.9, 0.08, 0.7})
-	}
-	return list
+	return s.candidateOf(network{w, taps, 1, 1, c}, standard)
 }
 
-// loops returns networks that predict one step and read it back.
-func (s shape) loops() (list []candidate) {
-	short, long := s.windows()
-	add := func(joint bool, taps, spacing, degree int, c cell, compress bool) {
-		list = append(list, s.candidateOf(network{wiring{Joint: joint}, taps, spacing, degree, c}, compress))
-	}
-	add(false, long, 1, 1, cell{}, true)
-	add(true, max(1, min(short, 128/s.cols)), 1, 1, cell{}, false)
-	if s.rows < 100 {
-		return list
-	}
+func (s shape) loop(joint bool, taps int, c cell) candidate {
+	return s.candidateOf(network{wiring{Joint: joint}, taps, 1, 1, c}, standard)
+}
 
-	// Polynomials of the highest degree that a budget of monomials allows.
-	const maxDegree = 10
+// rowsForNonlinear is the least that polynomials and reservoirs are tried on.
+const rowsForNonlinear = 100
+
+// polynomials returns closed loops, each of the highest degree that a budget of
+// monomials allows.
+func (s shape) polynomials() (list []candidate) {
+	const maxDegree = 24
 	spacing := max(1, s.timescale/3)
 	for _, p := range []struct{ taps, spacing, budget int }{
-		{1, 1, 20}, {1, 1, 130}, {1, 1, 500}, {2, 1, 30}, {2, 1, 250}, {3, 1, 300}, {4, spacing, 350}, {7, spacing, 350},
+		{1, 1, 10}, {1, 1, 130}, {1, 1, 600}, {2, 1, 30}, {2, 1, 250}, {3, spacing, 300}, {4, spacing, 350}, {7, spacing, 350},
 	} {
 		degree := 1
 		for degree < maxDegree && combin.Binomial(p.taps*s.cols+degree+1, degree+1) <= min(p.budget, s.rows/5) {
 			degree++
 		}
-		if degree > 1 {
-			add(true, p.taps, p.spacing, degree, cell{}, false)
+		if degree > 1 && s.rows >= rowsForNonlinear {
+			list = append(list, s.candidateOf(network{wiring{Joint: true}, p.taps, p.spacing, degree, cell{}}, ranged))
 		}
 	}
-
-	units, leak := min(s.rows/4, 500), min(0.5, 2/float64(s.timescale))
-	for _, c := range []cell{{units, 0.3, 1, 0.2}, {units, 0.3, 1, 1}, {units, 0.9, 1, 0.3}, {units, 0.9, leak, 0.6}} {
-		add(true, 1, 1, 1, c, false)
-	}
-	add(false, long, 1, 1, cell{min(units, 300), 0.8, 0.7, 0.7}, true)
 	return list
+}
+
+// probes returns small reservoirs in a closed loop, with little memory and much.
+func (s shape) probes() (list []candidate) {
+	size, leak := min(s.rows/4, 200), 0.5
+	for leak > 2/float64(s.timescale) && leak > slowestLeak {
+		leak /= 2
+	}
+	for _, c := range []cell{{size, 0.3, 1, 0.25}, {size, 0.1, 1, 1}, {size, 0.9, 1, 0.25}, {size, 0.9, leak, 0.5}} {
+		if s.rows >= rowsForNonlinear {
+			list = append(list, s.loop(true, 1, c))
+		}
+	}
+	return list
+}
+
+const slowestLeak = 1.0 / 32
+
+// neighbours returns the probes that differ from one by a notch in one setting.
+func (s shape) neighbours(c cell) (list []candidate) {
+	radii := []float64{0.01, 0.1, 0.3, 0.6, 0.9, 1.2}
+	add := func(ok bool, radius, leak, input float64) {
+		if ok {
+			list = append(list, s.loop(true, 1, cell{c.size, radius, leak, input}))
+		}
+	}
+	i := slices.Index(radii, c.radius)
+	add(i > 0, radii[max(i-1, 0)], c.leak, c.input)
+	add(i < len(radii)-1, radii[min(i+1, len(radii)-1)], c.leak, c.input)
+	add(c.leak > slowestLeak, c.radius, c.leak/2, c.input)
+	add(c.leak < 1, c.radius, c.leak*2, c.input)
+	add(true, c.radius, c.leak, c.input/2)
+	add(true, c.radius, c.leak, c.input*2)
+	return list
+}
+
+// enlarged returns a probe at full size.
+func (s shape) enlarged(c cell) candidate {
+	c.size = min(s.rows/3, 800)
+	return s.loop(true, 1, c)
+}
+
+// reservoirs returns the candidates of the last round. A series with clear
+// dynamics spends its time on closed loops, and gets few of them.
+func (s shape) reservoirs(dynamics bool) []candidate {
+	if s.rows < rowsForNonlinear {
+		return nil
+	}
+	short, long, level := s.windows()
+	size := min(s.rows/4, 300)
+	fast, medium, slow := cell{size, 0.9, 1, 0.7}, cell{size, 0.9, 0.3, 0.7}, cell{size, 0.9, 0.08, 0.7}
+	if dynamics {
+		return []candidate{s.direct(true, s.jointly(short), 0, fast), s.direct(true, s.jointly(short), 0, medium)}
+	}
+	list := []candidate{
+		s.direct(false, short, 0, fast), s.direct(false, short, 0, slow),
+		s.direct(false, long, 0, medium), s.direct(false, long, level, medium), s.loop(false, long, cell{size, 0.8, 0.7, 0.7}),
+	}
+	if s.cols > 1 {
+		list = append(list, s.direct(true, 1, 0, medium))
+	}
+	return s.alsoCompressed(list)
 }

@@ -25,9 +25,9 @@ var errNoClassifier = errors.New("the classifier comes from neither FitClassifie
 // [FitClassifier] or [LoadClassifier], and never changes. Any number of
 // goroutines may use it at once.
 type Classifier struct {
-	report   ClassifierReport
-	encoder  *encoder
-	logits   *readout.Solution // from the encoder's features
+	report  ClassifierReport
+	encoder *encoder
+	logits  *readout.Solution // from the encoder's features
 }
 
 // A ClassifierReport says what a classifier learned from, and how it scored.

@@ -77,7 +77,7 @@ func (f *Forecaster) Forecast(ctx context.Context, horizon int, opts ...Forecast
 		if steps == 0 {
 			continue
 		}
-		if reason := member.objection(e.y); reason != "" {
+		if reason := member.objection(past); reason != "" {
 			out.Dropped = append(out.Dropped, Drop{member.Name, 0, reason})
 			continue
 		}
@@ -141,16 +141,27 @@ func (f *Forecaster) excerpt(s start, horizon int) (e excerpt, err error) {
 }
 
 // objection says why the member cannot continue a history, if it cannot.
-func (m *member) objection(y columns) string {
-	if m.Wiring != nil && y.rows() < m.Wiring.Span {
-		return fmt.Sprintf("it needs %d rows of history", m.Wiring.Span)
+func (m *member) objection(f frame) string {
+	if rows := m.needs(f.seasons); f.y.rows() < rows {
+		return fmt.Sprintf("it needs %d rows of history", rows)
 	}
 	for j, s := range m.Scales {
-		if !s.admits(y[j]) {
+		if !s.admits(f.y[j]) {
 			return fmt.Sprintf("it takes logarithms or roots, and column %d of the history is not positive", j)
 		}
 	}
 	return ""
+}
+
+// needs returns the fewest rows that the member can continue.
+func (m *member) needs(seasons []int) int {
+	switch {
+	case m.Wiring != nil:
+		return m.Wiring.Span
+	case m.Period == 0 && len(m.Smoothers[0].Seasons) > 0:
+		return 2 * seasons[0]
+	}
+	return 1
 }
 
 // firstLost returns the first step at which any column of the first origin is

@@ -67,24 +67,27 @@ func (o *options) fit(ctx context.Context, data mat.Matrix, horizon int) (*Forec
 	for _, x := range e.known {
 		f.encodings = append(f.encodings, encodingOf(x))
 	}
-	standard := e.y.each(func(y []float64) []float64 {
-		mean, std := moments(y)
-		return scale{Power: 1, Mean: mean, Std: cmp.Or(std, 1)}.apply(y, nil)
-	})
-	if f.report.Seasons = usableSeasons(o.seasons, e.y.rows()); !o.hinted {
-		f.report.Seasons = findSeasons(standard)
-	}
-	f.report.Seasons = o.withCalendar(f.report.Seasons, e.y.rows())
-	s, err := newSearch(ctx, f.frame(e.y, e.known), horizon, o)
+	all := f.frame(e.y, e.known)
+	scales, err := scalesOf(ctx, all, e.y.rows(), compressed)
 	if err != nil {
 		return nil, err
 	}
-	candidates := shape{s.origins[0], e.cols, s.reach, s.frame.seasons, timescale(standard), s.scales[true] != nil}.candidates()
-	trials, err := each(ctx, "search", candidates, o.progress, s.try)
+	z := all.scaled(scales).y
+	if all.seasons = usableSeasons(o.seasons, e.y.rows()); !o.hinted {
+		all.seasons = findSeasons(z)
+	}
+	all.seasons = o.withCalendar(all.seasons, e.y.rows())
+	f.report.Seasons = all.seasons
+	s, err := newSearch(ctx, all, horizon, o)
 	if err != nil {
 		return nil, err
 	}
-	if err := f.choose(ctx, s, slices.DeleteFunc(trials, func(t *trial) bool { return t == nil })); err != nil {
+	compresses := slices.ContainsFunc(scales, func(s scale) bool { return s.Power != 1 })
+	trials, err := s.run(ctx, shape{s.origins[0], e.cols, s.reach, s.frame.seasons, timescale(z), compresses})
+	if err != nil {
+		return nil, err
+	}
+	if err := f.choose(ctx, s, trials); err != nil {
 		return nil, err
 	}
 	return f, nil

@@ -3,11 +3,13 @@ package auto
 import (
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/internal/modeltest"
+	"github.com/echodag/echodag/series/metric"
 )
 
 // simulate returns a column for each function of time and of a standard normal draw.
@@ -46,4 +48,28 @@ func mustForecast(t *testing.T, f *Forecaster, horizon int, opts ...ForecastOpti
 	forecast, err := f.Forecast(t.Context(), horizon, opts...)
 	modeltest.Check(t, err)
 	return forecast
+}
+
+// errorOn returns the mean absolute error of a forecast of the rows of data from
+// an origin on.
+func errorOn(t *testing.T, forecast *Forecast, data mat.Matrix, origin int) float64 {
+	t.Helper()
+	steps, _ := forecast.Values.Dims()
+	mae, err := metric.MAE(forecast.Values, rowsOf(data, origin, origin+steps))
+	modeltest.Check(t, err)
+	return mae
+}
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("got the error %v, want one with %q", err, part)
+	}
+}
+
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it fits many models")
+	}
 }

@@ -31,7 +31,7 @@ const (
 
 const (
 	fewestRows = 12  // that a readout is fitted to
-	maxWarm    = 400 // rows that a reservoir is given to forget its start
+	maxWarm    = 600 // rows that a reservoir is given to forget its start
 )
 
 // errTooFewRows rules a candidate out.
@@ -57,7 +57,7 @@ type wiring struct {
 
 // A cell is the settings of an echo state reservoir.
 type cell struct {
-	units               int
+	size                int
 	radius, leak, input float64
 }
 
@@ -73,10 +73,15 @@ type network struct {
 func (n network) settled() network {
 	n.Span = (n.taps-1)*n.spacing + max(n.Level, 1)
 	n.Warm = n.Span
-	if n.units > 0 {
-		// Saturation makes a reservoir forget faster than its radius says.
-		decay := 1 - n.leak*(1-0.8*n.radius)
-		n.Warm = max(n.Span, min(int(-25/math.Log(decay)), maxWarm))
+	if n.size > 0 {
+		// The start fades by so many e-folds: to rounding error where a closed
+		// loop may fit that closely. Saturation helps the radius a little.
+		folds := 12.0
+		if n.Joint && n.Steps == 0 {
+			folds = 36
+		}
+		decay := 1 - n.leak*(1-min(0.9*n.radius, 0.85))
+		n.Warm = max(n.Span, min(int(-folds/math.Log(decay))+1, maxWarm))
 	}
 	return n
 }
@@ -117,7 +122,7 @@ func (n network) compile(f frame, head node.Kind, o *options) (*compile.Model, e
 	}
 	parts := []graph.Value{window("lags", n.taps, n.spacing, n.degree, in[0])}
 	settings := []reservoir.Option{
-		reservoir.Radius(n.radius), reservoir.Leak(n.leak),
+		reservoir.Radius(n.radius), reservoir.Leak(n.leak), reservoir.BiasScale(max(1, n.input)),
 		reservoir.FeedbackInit(weights.Random().Scale(n.input * math.Sqrt(3/float64(max(width, 3))))),
 	}
 	if drivers > 0 {
@@ -125,8 +130,8 @@ func (n network) compile(f frame, head node.Kind, o *options) (*compile.Model, e
 		parts = append(parts, window("known lags", 3, 1, 1, in[1]))
 		settings = append(settings, reservoir.DriverInit(weights.Random().Scale(1/math.Sqrt(float64(min(drivers, 8))))))
 	}
-	if n.units > 0 {
-		parts = append(parts, g.Add("reservoir", reservoir.ESN(n.units, settings...), in...))
+	if n.size > 0 {
+		parts = append(parts, g.Add("reservoir", reservoir.ESN(n.size, settings...), in...))
 	}
 	out := parts[0]
 	if len(parts) > 1 {
@@ -188,16 +193,22 @@ func ahead(drivers columns, from, to int) *mat.Dense {
 
 // examples returns a sequence for each group, which starts Warm rows before f.
 // Only rows whose targets were all observed before the cut have weight.
-func (w wiring) examples(f frame, cut int) ([]compile.Example, error) {
+func (w wiring) examples(f frame, cut int, jitter float64, seed int64) ([]compile.Example, error) {
 	const maxRows = 12_000
 	groups, rows := w.groups(f.y), f.y.rows()
 	_, _, width := w.widths(f)
 	// A reservoir is near enough to its course long before it has forgotten.
-	washout := max(w.Span-1, min(w.Warm, cut/10))
+	washout := max(w.Span-1, min(w.Warm, cut/6))
 	share, total := maxRows/float64(cut*len(groups)), 0.0
+	rng := node.Seed(seed).Stream("jitter")
 	examples := make([]compile.Example, len(groups))
 	for i, z := range groups {
 		filled := z.filled(f.period())
+		for _, x := range filled {
+			for t := range x {
+				x[t] += jitter * rng.NormFloat64()
+			}
+		}
 		levels := w.levels(filled)
 		base := levels
 		if w.Steps == 0 {
@@ -239,8 +250,8 @@ type design struct {
 	probes *mat.Dense // the features on the eve of each origin, group by group
 }
 
-func (n network) design(ctx context.Context, f frame, origins []int, o *options) (*design, error) {
-	examples, err := n.examples(f.before(slices.Max(origins)), origins[0])
+func (n network) design(ctx context.Context, f frame, origins []int, jitter float64, o *options) (*design, error) {
+	examples, err := n.examples(f.before(slices.Max(origins)), origins[0], jitter, o.seed)
 	if err != nil {
 		return nil, err
 	}
@@ -278,13 +289,13 @@ func (n network) design(ctx context.Context, f frame, origins []int, o *options)
 }
 
 // fit returns the model fitted to all of f.
-func (n network) fit(ctx context.Context, f frame, alpha float64, o *options) (*compile.Model, error) {
-	examples, err := n.examples(f, f.y.rows())
+func (n network) fit(ctx context.Context, f frame, t tuning, o *options) (*compile.Model, error) {
+	examples, err := n.examples(f, f.y.rows(), t.jitter, o.seed)
 	if err != nil {
 		return nil, err
 	}
 	_, _, width := n.widths(f)
-	model, err := n.compile(f, readout.SVD(width, readout.Alpha(alpha)), o)
+	model, err := n.compile(f, readout.SVD(width, readout.Alpha(t.alpha)), o)
 	if err != nil {
 		return nil, err
 	}
@@ -299,8 +310,8 @@ func (n network) String() string {
 	if n.degree > 1 {
 		name = fmt.Sprintf("polynomial of degree %d in %s", n.degree, name)
 	}
-	if n.units > 0 {
-		name = fmt.Sprintf("reservoir (%d units, radius %.2g, leak %.2g, input %.2g) and %s", n.units, n.radius, n.leak, n.input, name)
+	if n.size > 0 {
+		name = fmt.Sprintf("reservoir (%d units, radius %.2g, leak %.2g, input %.2g) and %s", n.size, n.radius, n.leak, n.input, name)
 	}
 	if n.Level > 0 {
 		name += ", less the level"

@@ -86,21 +86,30 @@ func (w wiring) unpack(row []float64, j int, level float64) []float64 {
 	return steps
 }
 
-// A variant is the forecasts of a candidate with one α.
-type variant struct {
+// A tuning is how a readout is regularised.
+type tuning struct {
 	alpha float64
+
+	// jitter is the deviation of noise on the training input. It teaches a closed
+	// loop to come back to a thin attractor, off which the data says nothing.
+	jitter float64
+}
+
+// A variant is the forecasts of a candidate with one tuning.
+type variant struct {
+	tuning
 	paths paths
 }
 
 // variants fits the network to the rows before the first origin, and forecasts
-// from all origins with each α that is worth a try.
+// from all origins with each tuning that is worth a try.
 func (n network) variants(ctx context.Context, f frame, origins []int, horizon int, o *options) ([]variant, error) {
-	d, err := n.design(ctx, f, origins, o)
+	if n.Steps == 0 {
+		return n.loopVariants(ctx, f, origins, horizon, o)
+	}
+	d, err := n.design(ctx, f, origins, 0, o)
 	if err != nil {
 		return nil, err
-	}
-	if n.Steps == 0 {
-		return n.loopVariants(ctx, d, f, origins, horizon, o)
 	}
 	probes, err := d.Project(d.probes)
 	if err != nil {
@@ -110,7 +119,7 @@ func (n network) variants(ctx context.Context, f frame, origins []int, horizon i
 	width, _, _ := n.widths(f)
 	var variants []variant
 	for _, perRow := range []float64{10, 3, 1, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-11} {
-		v := variant{perRow * float64(d.rows), newPaths(len(f.y), len(origins), min(horizon, n.Steps))}
+		v := variant{tuning{alpha: perRow * float64(d.rows)}, newPaths(len(f.y), len(origins), min(horizon, n.Steps))}
 		out, err := probes.Predict(v.alpha)
 		if err != nil {
 			return nil, err
@@ -125,33 +134,57 @@ func (n network) variants(ctx context.Context, f frame, origins []int, horizon i
 	return variants, nil
 }
 
-// loopVariants tries the α that is best for one step, and greater ones, which
-// may hold a loop on its course for longer.
-func (n network) loopVariants(ctx context.Context, d *design, f frame, origins []int, horizon int, o *options) (variants []variant, err error) {
+// loopVariants tries the α that is best for one step and, for a nonlinear loop,
+// what may hold it on its course for longer: a greater α, and jitter.
+func (n network) loopVariants(ctx context.Context, f frame, origins []int, horizon int, o *options) (variants []variant, err error) {
+	_, _, width := n.widths(f)
+	try := func(d *design, t tuning) error {
+		fit, err := d.Solution(t.alpha)
+		if err != nil {
+			return err
+		}
+		model, err := n.compile(f, readout.SVD(width, readout.Weights(fit.Weights, fit.Intercept)), o)
+		if err != nil {
+			return err
+		}
+		p, err := n.loop(ctx, model, f, origins, horizon)
+		variants = append(variants, variant{t, p})
+		return err
+	}
+	d, err := n.design(ctx, f, origins[:1], 0, o)
+	if err != nil {
+		return nil, err
+	}
+	alpha, miss := d.best()
+	if err := try(d, tuning{alpha, 0}); err != nil || n.size == 0 && n.degree == 1 {
+		return variants, err
+	}
+	if err := try(d, tuning{alpha * 300, 0}); err != nil {
+		return nil, err
+	}
+	// A noisy series has jitter of its own.
+	const mostJitter = 0.03
+	for _, jitter := range []float64{1.5 * miss, 15 * miss} {
+		if jitter > mostJitter {
+			break
+		}
+		if d, err = n.design(ctx, f, origins[:1], jitter, o); err != nil {
+			return nil, err
+		}
+		alpha, _ = d.best()
+		if err := try(d, tuning{alpha, jitter}); err != nil {
+			return nil, err
+		}
+	}
+	return variants, nil
+}
+
+// best returns the α that promises the least error on new rows, and that error.
+func (d *design) best() (alpha, miss float64) {
 	alphas := d.Alphas()
 	scores := make([]float64, len(alphas))
 	for i, alpha := range alphas {
 		scores[i] = d.GCV(alpha)
 	}
-	factors := []float64{1, 1e2, 1e4}
-	if n.units == 0 && n.degree == 1 {
-		factors = factors[:1]
-	}
-	_, _, width := n.widths(f)
-	for _, factor := range factors {
-		v := variant{alpha: factor * alphas[floats.MinIdx(scores)]}
-		fit, err := d.Solution(v.alpha)
-		if err != nil {
-			return nil, err
-		}
-		model, err := n.compile(f, readout.SVD(width, readout.Weights(fit.Weights, fit.Intercept)), o)
-		if err != nil {
-			return nil, err
-		}
-		if v.paths, err = n.loop(ctx, model, f, origins, horizon); err != nil {
-			return nil, err
-		}
-		variants = append(variants, v)
-	}
-	return variants, nil
+	return alphas[floats.MinIdx(scores)], math.Sqrt(floats.Min(scores))
 }

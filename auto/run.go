@@ -30,7 +30,7 @@ func (f *Forecaster) Run(ctx context.Context, data, known mat.Matrix) (*mat.Dens
 	}
 	past, forecasts := f.frame(columnsOf(data, 0, rows), drivers), make([]paths, len(f.members))
 	for m, member := range f.members {
-		if f.blend.reach(m, 1) > 0 && member.objection(past.y) == "" {
+		if f.blend.reach(m, 1) > 0 && member.objection(past) == "" {
 			if forecasts[m], err = member.run(ctx, past); err != nil {
 				return nil, fmt.Errorf("member %q: %w", member.Name, err)
 			}

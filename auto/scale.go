@@ -17,6 +17,15 @@ type scale struct {
 	Effect []float64 `json:"effect,omitempty"`
 }
 
+// Units are a way to choose scales.
+type units uint8
+
+const (
+	standard   units = iota // mean 0 and deviation 1
+	compressed              // the same, of logarithms or roots
+	ranged                  // from −1 to 1, where high powers stay small
+)
+
 // compression returns the power that evens out a spread which grows with the
 // level, or 1 if there is none or it would change little.
 func compression(y []float64) float64 {
@@ -30,20 +39,30 @@ func compression(y []float64) float64 {
 	return 0
 }
 
-// scalesOf fits the scale of each column of f.
-func scalesOf(ctx context.Context, f frame, powers []float64) ([]scale, error) {
-	scales := make([]scale, len(f.y))
-	for j, y := range f.y {
-		s := scale{Power: powers[j], Std: 1}
-		s.Mean, s.Std = moments(s.apply(y, nil))
-		s.Std = cmp.Or(s.Std, 1)
+// standardScale returns the scale that standardises a power of y.
+func standardScale(y []float64, power float64) scale {
+	mean, std := moments(scale{Power: power, Std: 1}.apply(y, nil))
+	return scale{Power: power, Mean: mean, Std: cmp.Or(std, 1)}
+}
+
+// scalesOf fits the scale of each column to the rows before a cut.
+func scalesOf(ctx context.Context, f frame, cut int, u units) (scales []scale, err error) {
+	for _, y := range f.y {
+		power := 1.0
+		if u == compressed {
+			power = compression(y)
+		}
+		s := standardScale(y[:cut], power)
+		if known := observed(y[:cut]); u == ranged && len(known) > 0 {
+			low, high := slices.Min(known), slices.Max(known)
+			s.Mean, s.Std = (low+high)/2, cmp.Or((high-low)/2, 1)
+		}
 		if len(f.drivers) > 0 {
-			var err error
-			if s.Effect, err = effectOf(ctx, s.apply(y, nil), f.drivers, f.seasons); err != nil {
+			if s.Effect, err = effectOf(ctx, s.apply(y[:cut], nil), f.drivers, f.seasons); err != nil {
 				return nil, err
 			}
 		}
-		scales[j] = s
+		scales = append(scales, s)
 	}
 	return scales, nil
 }

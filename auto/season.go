@@ -2,7 +2,6 @@ package auto
 
 import (
 	"math"
-	"math/cmplx"
 	"slices"
 
 	"gonum.org/v1/gonum/dsp/fourier"
@@ -23,22 +22,61 @@ type folding struct {
 
 // fold takes a series x, with gaps, and the running sums of its filled values.
 func fold(x, sums []float64, period int) folding {
-	f := folding{make([]float64, len(x)), make([]float64, period), make([]float64, period), 0}
+	rest := make([]float64, len(x))
 	// An even period takes half of the values at both ends.
-	far, near, phase := period/2, (period-1)/2, 0
+	far, near := period/2, (period-1)/2
 	for t, v := range x {
-		f.rest[t] = math.NaN()
-		if t >= far && t+far < len(x) && !math.IsNaN(v) {
-			f.rest[t] = v - (sums[t+far+1]-sums[t-near]+sums[t+near+1]-sums[t-far])/float64(2*period)
-			f.sum[phase] += f.rest[t]
-			f.counts[phase]++
-			f.squares += f.rest[t] * f.rest[t]
+		rest[t] = math.NaN()
+		if t >= far && t+far < len(x) {
+			rest[t] = v - (sums[t+far+1]-sums[t-near]+sums[t+near+1]-sums[t-far])/float64(2*period)
 		}
-		if phase++; phase == period {
-			phase = 0
+	}
+	return foldingOf(rest, period)
+}
+
+func foldingOf(rest []float64, period int) folding {
+	f := folding{rest, make([]float64, period), make([]float64, period), 0}
+	for cycle := range slices.Chunk(rest, period) {
+		for phase, v := range cycle {
+			if !math.IsNaN(v) {
+				f.sum[phase], f.counts[phase], f.squares = f.sum[phase]+v, f.counts[phase]+1, f.squares+v*v
+			}
 		}
 	}
 	return f
+}
+
+// noise returns what the means leave.
+func (f folding) noise() []float64 {
+	means, noise := f.means(), slices.Clone(f.rest)
+	for t := range noise {
+		noise[t] -= means[t%len(means)]
+	}
+	return noise
+}
+
+// tamed returns x with the outliers among its noise cut down to size.
+func tamed(x, noise []float64) []float64 {
+	limit, known := 0.0, observed(noise)
+	for _, v := range known {
+		limit += 4 * math.Abs(v) / float64(len(known))
+	}
+	x = slices.Clone(x)
+	for t, v := range noise {
+		if math.Abs(v) > limit {
+			x[t] -= v - math.Copysign(limit, v)
+		}
+	}
+	return x
+}
+
+// spikes returns how far each value is from the median of it and its neighbours.
+func spikes(x []float64) []float64 {
+	out := make([]float64, len(x))
+	for t := 1; t+1 < len(x); t++ {
+		out[t] = x[t] - min(max(x[t], min(x[t-1], x[t+1])), max(x[t-1], x[t+1]))
+	}
+	return out
 }
 
 // runningSums returns the sum of the first t values, for t up to len(x).
@@ -81,14 +119,9 @@ func (f folding) strength() float64 {
 // fewer degrees of freedom for correlated noise.
 func (f folding) significance() float64 {
 	season, variance := f.parts()
-	means, noise := f.means(), make([]float64, len(f.rest))
-	for t, v := range f.rest {
-		if !math.IsNaN(v) {
-			noise[t] = v - means[t%len(means)]
-		}
-	}
+	noise := observed(f.noise())
 	rows, period, memory := floats.Sum(f.counts), float64(len(f.sum)), 1.0
-	for lag := 1; lag < min(len(f.sum)/2, 200); lag++ {
+	for lag := 1; lag < min(len(f.sum)/2, len(noise), 200); lag++ {
 		r := floats.Dot(noise[lag:], noise[:len(noise)-lag]) / (floats.Dot(noise, noise) + tiny)
 		memory += 2 * r * r
 	}
@@ -97,21 +130,46 @@ func (f folding) significance() float64 {
 	return ((1-b)*root - (1 - a)) / math.Sqrt(a+b*root*root)
 }
 
+// harmonics returns the Fourier coefficients of the means, and the power that
+// noise would give to each.
+func (f folding) harmonics(fft *fourier.FFT) (coefficients []complex128, chance float64) {
+	_, noise := f.parts()
+	p := float64(len(f.sum))
+	return fft.Coefficients(nil, f.means()), noise * p * p / max(floats.Sum(f.counts), 1)
+}
+
+func power(c complex128) float64 { return real(c)*real(c) + imag(c)*imag(c) }
+
 // profile returns the seasonal part of x at each phase. Each harmonic is shrunk
 // by the share of it that noise would explain.
 func profile(x []float64, period int) []float64 {
 	if len(x) < 2*period {
 		return make([]float64, period)
 	}
-	f := fold(x, runningSums(fill(x, period)), period)
-	_, noise := f.parts()
-	fft, p := fourier.NewFFT(period), float64(period)
-	harmonics, chance := fft.Coefficients(nil, f.means()), noise*p*p/max(floats.Sum(f.counts), 1)
+	f, fft := fold(x, runningSums(fill(x, period)), period), fourier.NewFFT(period)
+	harmonics, chance := foldingOf(tamed(f.rest, f.noise()), period).harmonics(fft)
 	for k, c := range harmonics {
-		power := real(c * cmplx.Conj(c))
-		harmonics[k] *= complex(max(0, 1-chance/(power+tiny))/p, 0)
+		harmonics[k] *= complex(max(0, 1-chance/(power(c)+tiny))/float64(period), 0)
 	}
 	return fft.Sequence(nil, harmonics)
+}
+
+// sharpen returns the period near the given one that has most power in harmonics
+// which stand clear of the noise. The noise in all the others blurs the strength
+// of a long period.
+func sharpen(x, sums []float64, period int) int {
+	rest, best, most := fold(x, sums, period).rest, period, 0.0
+	for p := period - period/30; p <= min(period+period/30, len(x)/2); p++ {
+		harmonics, chance := foldingOf(rest, p).harmonics(fourier.NewFFT(p))
+		var sum float64
+		for _, c := range harmonics {
+			sum += max(0, power(c)-10*chance) / float64(p*p)
+		}
+		if sum > most {
+			best, most = p, sum
+		}
+	}
+	return best
 }
 
 // deseason returns x less the profiles of the periods, and those.
@@ -131,12 +189,13 @@ func deseason(x []float64, periods []int) (rest []float64, profiles [][]float64)
 // the first few columns serve for all.
 func findSeasons(z columns) (seasons []int) {
 	for _, x := range z[:min(len(z), 4)] {
-		for len(seasons) < maxSeasons {
+		for x = tamed(x, spikes(x)); len(seasons) < maxSeasons; {
 			period := nextSeason(x, seasons)
-			if period == 0 {
+			if period == 0 || slices.Contains(seasons, period) {
 				break
 			}
-			seasons = append(seasons, period)
+			// A harmonic of a season is part of it.
+			seasons = append(slices.DeleteFunc(seasons, func(p int) bool { return period%p == 0 && period <= 4*p }), period)
 			slices.Sort(seasons)
 		}
 	}
@@ -150,7 +209,7 @@ func nextSeason(x []float64, others []int) int {
 	sums, strengths := runningSums(fill(x, 1)), make([]float64, max(2, 1+min(2*len(x)/5, maxPeriod)))
 	for p := 2; p < len(strengths); p++ {
 		// A season that changes leaves traces at periods near its own.
-		if !slices.ContainsFunc(others, func(q int) bool { return p == q || p%q != 0 && q%p != 0 && max(p, q) < 10*min(p, q) }) {
+		if !slices.ContainsFunc(others, func(q int) bool { return q%p == 0 && q <= 4*p || p%q != 0 && q%p != 0 && max(p, q) < 10*min(p, q) }) {
 			strengths[p] = fold(x, sums, p).strength()
 		}
 	}
@@ -166,7 +225,7 @@ func nextSeason(x []float64, others []int) int {
 		for p := 2; p <= best; p++ {
 			if off := math.Abs(math.Remainder(float64(best), float64(p))); off <= float64(best/p/2) && off <= float64(p)/50 && strengths[p] > 0.6*strengths[best] &&
 				fold(x, sums, p).significance() > needed {
-				return p
+				return sharpen(x, sums, p)
 			}
 		}
 		strengths[best] = 0

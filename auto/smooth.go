@@ -21,6 +21,7 @@ type smoother struct {
 	Damping float64   `json:"damping"` // φ; 0 for no trend
 	Drift   float64   `json:"drift"`
 	Carry   float64   `json:"carry"`   // λ
+	Clip    float64   `json:"clip"`    // on e, in recent mean errors; 0 for none
 	Seasons []float64 `json:"seasons"` // γ, for the shortest seasons
 }
 
@@ -28,11 +29,13 @@ type smoother struct {
 type outline struct {
 	rest         []float64 // the series less its seasons
 	profiles     [][]float64
+	movement     float64
 	slope, early float64 // of all of it, and of its start
 }
 
 func outlineOf(z []float64, periods []int) (o outline) {
 	o.rest, o.profiles = deseason(z, periods)
+	o.movement = movement(o.rest)
 	o.slope, o.early = slope(o.rest), slope(o.rest[:min(len(z), max(10, len(z)/4))])
 	return o
 }
@@ -57,11 +60,12 @@ type smoothing struct {
 	smoother
 	row                       int // the next
 	level, trend, drift, miss float64
+	usual                     float64 // the recent mean of |e|
 	profiles                  [][]float64
 }
 
 func (s smoother) start(o outline) *smoothing {
-	m := &smoothing{smoother: s, drift: s.Drift * o.slope}
+	m := &smoothing{smoother: s, drift: s.Drift * o.slope, usual: o.movement}
 	if s.Damping > 0 {
 		m.trend = o.early
 	}
@@ -108,6 +112,10 @@ func (m *smoothing) read(v float64) {
 	if math.IsNaN(e) {
 		e = m.Carry * m.miss
 	}
+	if limit := m.Clip * m.usual; limit > 0 {
+		e = min(max(e, -limit), limit)
+	}
+	m.usual += (math.Abs(e) - m.usual) / 8
 	m.trend *= m.Damping
 	m.level += m.drift + m.trend + m.Level*e
 	m.trend += m.Level * m.Trend * e
@@ -149,6 +157,7 @@ func (style smoothingStyle) tune(z []float64, seasons []int) smoother {
 	}
 	s := smoother{Level: 0.3, Drift: style.drift, Seasons: make([]float64, style.seasons)}
 	knobs := []knob{{&s.Level, []float64{0, 0.003, 0.01, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4, 0.55, 0.7, 0.85, 1}}}
+	knobs = append(knobs, knob{&s.Clip, []float64{0, 3}})
 	for k := range s.Seasons {
 		knobs = append(knobs, knob{&s.Seasons[k], []float64{0.02, 0.06, 0.12, 0.2, 0.35, 0.6}})
 		s.Seasons[k] = 0.06

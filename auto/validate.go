@@ -54,14 +54,13 @@ type search struct {
 	*options
 	horizon int
 	truth   paths
-	scales  map[bool][][]scale // by whether they compress; for each fold, and then for all rows
+	scales  [ranged + 1][][]scale // by units; for each fold, and then for all rows
 }
 
 func newSearch(ctx context.Context, f frame, horizon int, o *options) (*search, error) {
 	rows, cols := f.y.rows(), len(f.y)
-	s := &search{plan: planFor(rows, cols, horizon, f.seasons), frame: f, options: o, scales: map[bool][][]scale{}}
+	s := &search{plan: planFor(rows, cols, horizon, f.seasons), frame: f, options: o}
 	s.horizon, s.truth = min(horizon, s.reach), newPaths(cols, len(s.origins), s.reach)
-	powers := map[bool][]float64{}
 	for j, y := range f.y {
 		first := slices.IndexFunc(y, func(v float64) bool { return !math.IsNaN(v) })
 		for i, origin := range s.origins {
@@ -69,18 +68,14 @@ func newSearch(ctx context.Context, f frame, horizon int, o *options) (*search, 
 				copy(s.truth[j][i], y[origin:])
 			}
 		}
-		powers[false], powers[true] = append(powers[false], 1), append(powers[true], compression(y))
 	}
-	if slices.Min(powers[true]) == 1 {
-		delete(powers, true)
-	}
-	for compress, p := range powers {
+	for u := range s.scales {
 		for _, origins := range append(slices.Clip(s.folds), []int{rows}) {
-			scales, err := scalesOf(ctx, f.before(origins[0]), p)
+			scales, err := scalesOf(ctx, f, origins[0], units(u))
 			if err != nil {
 				return nil, err
 			}
-			s.scales[compress] = append(s.scales[compress], scales)
+			s.scales[u] = append(s.scales[u], scales)
 		}
 	}
 	return s, nil
@@ -90,6 +85,7 @@ func newSearch(ctx context.Context, f frame, horizon int, o *options) (*search, 
 type trial struct {
 	candidate
 	variant
+	demerit float64
 }
 
 // try returns the trial of a candidate, or nil if it cannot be fitted.
@@ -102,18 +98,21 @@ func (s *search) try(ctx context.Context, c candidate) (*trial, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		for i, v := range variants {
-			for j := range v.paths {
-				more[i].paths[j] = append(v.paths[j], more[i].paths[j]...)
+		if k > 0 {
+			more = more[:min(len(more), len(variants))]
+			for i, v := range more {
+				for j := range v.paths {
+					v.paths[j] = append(variants[i].paths[j], v.paths[j]...)
+				}
 			}
 		}
 		variants = more
 	}
-	merits := make([]float64, len(variants))
+	demerits := make([]float64, len(variants))
 	for i, v := range variants {
-		merits[i] = s.demerit(v.paths, c.network != nil && c.network.Steps == 0)
+		demerits[i] = s.demerit(v.paths, c.network != nil && c.network.Steps == 0)
 	}
-	return &trial{c, variants[floats.MinIdx(merits)]}, nil
+	return &trial{c, variants[floats.MinIdx(demerits)], slices.Min(demerits)}, nil
 }
 
 func (s *search) tryFold(ctx context.Context, c candidate, fold int) ([]variant, error) {
@@ -126,7 +125,7 @@ func (s *search) tryFold(ctx context.Context, c candidate, fold int) ([]variant,
 		p, err := m.forecast(ctx, s.frame, origins, s.reach)
 		return []variant{{paths: p}}, err
 	}
-	scales := s.scales[c.compress][fold]
+	scales := s.scales[c.units][fold]
 	variants, err := c.network.variants(ctx, s.scaled(scales), origins, s.reach, s.options)
 	for _, v := range variants {
 		v.paths.restore(scales, s.frame, origins)
@@ -140,11 +139,11 @@ func (s *search) fit(ctx context.Context, t trial, fold, cut int) (m *member, er
 	if t.period > 0 {
 		return m, nil
 	}
-	m.Scales = s.scales[t.compress][fold]
+	m.Scales = s.scales[t.units][fold]
 	z := s.before(cut).scaled(m.Scales)
 	if t.network != nil {
 		m.Wiring = &t.network.wiring
-		m.model, err = t.network.fit(ctx, z, t.alpha, s.options)
+		m.model, err = t.network.fit(ctx, z, t.tuning, s.options)
 		return m, err
 	}
 	// A few rates need no more rows than these.
@@ -165,21 +164,32 @@ func (s *search) demerit(p paths, loop bool) (sum float64) {
 	if loop {
 		ends = s.stages
 	}
-	totals := make([]float64, len(ends))
-	for j := range p {
-		losses, unit := s.losses(p, j, nil), s.scales[false][len(s.folds)][j].Std
-		for k, end := range ends {
-			totals[k] += min(losses[end-1]/unit, 10)
-		}
-	}
-	for _, total := range totals {
-		sum += math.Log(total + tiny)
+	for _, loss := range s.overall(p, ends) {
+		sum += math.Log(loss + tiny)
 	}
 	return sum
 }
 
+// overall returns the errors up to the given steps, in deviations and summed
+// over the columns.
+func (s *search) overall(p paths, ends []int) []float64 {
+	totals := make([]float64, len(ends))
+	for j := range p {
+		losses := s.losses(p, j, nil)
+		for k, end := range ends {
+			totals[k] += min(losses[end-1]/s.deviation(j), lostError)
+		}
+	}
+	return totals
+}
+
+// lostError is what a step costs, in deviations, once a forecast has diverged.
+const lostError = 10
+
+func (s *search) deviation(j int) float64 { return s.scales[standard][len(s.folds)][j].Std }
+
 // losses returns, for each horizon, the mean absolute error of column j over
-// the steps up to it. It is infinite from where a forecast is cut short. Origins
+// the steps up to it. It is infinite past the steps of a direct readout. Origins
 // that skip reports are left out.
 func (s *search) losses(p paths, j int, skip func(origin int) bool) []float64 {
 	losses, counts := make([]float64, s.reach), make([]float64, s.reach)
@@ -191,8 +201,10 @@ func (s *search) losses(p paths, j int, skip func(origin int) bool) []float64 {
 			switch x := p[j][i]; {
 			case math.IsNaN(v):
 				continue
-			case h >= len(x) || math.IsNaN(x[h]):
+			case h >= len(x):
 				losses[h] = math.Inf(1)
+			case math.IsNaN(x[h]):
+				losses[h] += lostError * s.deviation(j)
 			default:
 				losses[h] += math.Abs(x[h] - v)
 			}
