@@ -213,6 +213,26 @@ func (b *Builder) Concat(values ...Value) Value {
 // Delay returns x as it was lag ≥ 1 steps before, and zeros until then.
 func (b *Builder) Delay(x Value, lag int) Value { return b.delay(x.Width(), lag, x) }
 
+// Delays returns x as it was lag, 2·lag, …, n·lag steps before. Their memory is
+// the last n·lag rows of x, oldest first.
+func (b *Builder) Delays(x Value, n, lag int) []Value {
+	if n < 0 || n > maxDelays {
+		b.fail("%d delays are outside [0, %d]", n, maxDelays)
+		return nil
+	}
+	past := make([]Value, n)
+	for i := range slices.Backward(past) {
+		past[i] = b.delay(x.Width(), lag)
+	}
+	for _, v := range past {
+		b.step.Program.Ops[v.id].Args, x = []backend.Value{b.id(x)}, v
+	}
+	return past
+}
+
+// maxDelays is the root of MaxWidth, since lowering takes time in the square of their number.
+const maxDelays = 1 << 12
+
 // State returns the new state h ← next(h) of a recurrence that starts at zero.
 func (b *Builder) State(width int, next func(h Value) Value) Value {
 	before := b.delay(width, 1)

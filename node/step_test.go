@@ -39,6 +39,7 @@ func TestMisuseOfTheBuilderIsAnError(t *testing.T) {
 		"has no column 3":                    func(b B, x V) V { return b.Gather(x, []int{3}) },
 		"a width of 0 is outside":            func(b B, _ V) V { return b.Concat() },
 		"a delay of 0 steps":                 func(b B, x V) V { return b.Delay(x, 0) },
+		"-1 delays are outside":              func(b B, x V) V { return b.Concat(b.Delays(x, -1, 1)...) },
 		"a state of width 2 is given":        func(b B, x V) V { return b.State(2, func(V) V { return x }) },
 		"does not come from this step":       func(b B, _ V) V { return b.Apply(backend.Tanh, V{}) },
 		"malformed":                          func(b B, x V) V { return b.Apply(200, x) },

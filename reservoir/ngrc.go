@@ -2,7 +2,6 @@ package reservoir
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/echodag/echodag/internal/safely"
@@ -19,8 +18,7 @@ import (
 // lexicographic order. The first (k−1)s outputs see zeros in place of the past,
 // so the graph's washout should be at least that long.
 //
-// Its state has the last (k−1)s rows of x, oldest first. For s > 1 they are dealt
-// into s groups: rows 0, s, 2s, …, then rows 1, s+1, …, and so on.
+// Its state has the last (k−1)s rows of x, oldest first.
 //
 // By default k = 2, s = 1 and the degree is 2. More than 10,000 features draw a
 // warning, and more than 2²⁰ are refused.
@@ -124,28 +122,27 @@ func (c ngrc) check(width int) error {
 	return nil
 }
 
-// window returns z. The past taps are the newest k−1 of s steps before, so a step
-// costs a few copies of z, however many taps there are and however far apart.
+// window returns z. A delay for each tap costs a step k ops, and one state with
+// all rows costs it s copies of z, so it takes the smaller. They remember alike.
 func (c ngrc) window(b *node.Builder, x node.Value) node.Value {
-	switch c.Taps {
-	case 1:
+	switch {
+	case c.Taps == 1:
 		return x
-	case 2:
-		return b.Concat(x, b.Delay(x, c.Spacing))
+	case c.Taps-1 <= c.Spacing:
+		return b.Concat(append([]node.Value{x}, b.Delays(x, c.Taps-1, c.Spacing)...)...)
 	}
-	var taps node.Value // oldest first, as states are
-	columns := upTo(c.Taps * x.Width())
-	b.State((c.Taps-1)*x.Width(), func(past node.Value) node.Value {
-		taps = b.Concat(past, x)
-		next := b.Gather(taps, columns[x.Width():])
-		if c.Spacing > 1 {
-			return b.Delay(next, c.Spacing-1)
-		}
-		return next
+	var rows node.Value // oldest first, and x last
+	memory, gap := (c.Taps-1)*c.Spacing*x.Width(), c.Spacing*x.Width()
+	columns := upTo(memory + x.Width())
+	b.State(memory, func(past node.Value) node.Value {
+		rows = b.Concat(past, x)
+		return b.Gather(rows, columns[x.Width():])
 	})
-	blocks := slices.Collect(slices.Chunk(columns, x.Width()))
-	slices.Reverse(blocks)
-	return b.Gather(taps, slices.Concat(blocks...))
+	var taps []int
+	for j := memory; j >= 0; j -= gap {
+		taps = append(taps, columns[j:][:x.Width()]...)
+	}
+	return b.Gather(rows, taps)
 }
 
 // nextDegree returns the monomials of one degree more than terms. Those whose

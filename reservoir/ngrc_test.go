@@ -18,6 +18,7 @@ import (
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/modeltest"
+	"github.com/echodag/echodag/node/nodetest"
 	"github.com/echodag/echodag/reservoir"
 )
 
@@ -94,7 +95,7 @@ func TestNGRCMatchesItsDefinition(t *testing.T) {
 
 func TestNGRCRemembersItsInputsOldestFirst(t *testing.T) {
 	x := mat.NewVecDense(7, []float64{1, 2, 3, 4, 5, 6, 7})
-	for shape, want := range map[[2]int][]float64{{1, 3}: nil, {2, 3}: {5, 6, 7}, {5, 1}: {4, 5, 6, 7}, {3, 3}: {2, 5, 3, 6, 4, 7}} {
+	for shape, want := range map[[2]int][]float64{{1, 3}: nil, {2, 3}: {5, 6, 7}, {5, 1}: {4, 5, 6, 7}, {3, 3}: {2, 3, 4, 5, 6, 7}, {4, 2}: {2, 3, 4, 5, 6, 7}} {
 		model, err := compile.Graph(ngrcGraph(1, reservoir.Taps(shape[0]), reservoir.Spacing(shape[1])))
 		modeltest.Check(t, err)
 		_, state, err := model.RunFrom(t.Context(), compile.State{}, compile.Data{"x": x})
@@ -104,12 +105,21 @@ func TestNGRCRemembersItsInputsOldestFirst(t *testing.T) {
 	}
 }
 
+func TestBothFormsOfTheWindowPassTheChecksOfAKind(t *testing.T) {
+	for _, spacing := range []int{2, 3} {
+		kind := reservoir.NGRC(reservoir.Taps(4), reservoir.Spacing(spacing))
+		modeltest.Check(t, nodetest.Check(t.Context(), kind, []int{2}))
+	}
+}
+
 func TestManyTapsLowerToOneScan(t *testing.T) {
-	model, err := compile.Graph(ngrcGraph(2, reservoir.Taps(400), reservoir.Spacing(3), reservoir.Degree(1)))
-	modeltest.Check(t, err)
-	run, _, err := model.Lowered()
-	if err != nil || strings.Count(run, "scan[") != 1 {
-		t.Errorf("got %v and\n%s", err, run)
+	for _, spacing := range []int{3, 300} {
+		model, err := compile.Graph(ngrcGraph(2, reservoir.Taps(100), reservoir.Spacing(spacing), reservoir.Degree(1)))
+		modeltest.Check(t, err)
+		run, _, err := model.Lowered()
+		if err != nil || strings.Count(run, "scan[") != 1 {
+			t.Errorf("got %v and\n%s", err, run)
+		}
 	}
 }
 
@@ -144,7 +154,7 @@ func TestNGRCRefusals(t *testing.T) {
 }
 
 func BenchmarkNGRC(b *testing.B) {
-	for _, c := range []struct{ width, taps, spacing, degree int }{{3, 2, 1, 2}, {1, 500, 1, 1}, {3, 200, 4, 1}, {3, 1, 1, 7}} {
+	for _, c := range []struct{ width, taps, spacing, degree int }{{3, 2, 1, 2}, {1, 500, 1, 1}, {3, 200, 4, 1}, {3, 4, 50, 2}, {3, 1, 1, 7}} {
 		x := modeltest.Noise(rand.New(rand.NewPCG(1, 2)), 5000, c.width)
 		for _, rows := range []int{1, 5000} {
 			b.Run(fmt.Sprintf("width=%d/taps=%d/spacing=%d/degree=%d/rows=%d", c.width, c.taps, c.spacing, c.degree, rows), func(b *testing.B) {
