@@ -135,6 +135,9 @@ func TestClassifierIsCalibrated(t *testing.T) {
 }
 
 func TestClassifierIsUnsureOfLabelsThatMeanNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it fits 40 sequences")
+	}
 	sequences, _ := tones(1, 80, 6)
 	c := classifierOf(t, sequences[:40], slices.Repeat([]string{"a", "b"}, 20))
 	if p := classified(t, c, sequences[40:]...).Probabilities; mat.Max(p) > 0.85 || c.Report().Errors < 10 {
@@ -150,6 +153,9 @@ func classifierFile(t *testing.T, c *auto.Classifier) []byte {
 }
 
 func TestClassifierFile(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it fits three classifiers")
+	}
 	sequences, labels := tones(1, 6, 4, 9)
 	c := classifierOf(t, sequences, labels, auto.Names([]string{"x", "y"}, nil))
 	file, want := classifierFile(t, c), classified(t, c, sequences...).Probabilities

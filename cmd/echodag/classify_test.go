@@ -31,6 +31,9 @@ func ramps(header string, labels ...string) string {
 }
 
 func TestClassify(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it loads a classifier many times")
+	}
 	inFolder(t, map[string]string{
 		"train.csv": ramps("who,kind,x,z", slices.Repeat([]string{"=up", "down"}, 4)...),
 		"test.csv":  ramps("z,kind,who,x", "down", "=up", "=up", "other"),

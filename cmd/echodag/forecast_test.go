@@ -7,7 +7,7 @@ import (
 )
 
 func TestForecastStartsAtTheNextSample(t *testing.T) {
-	inFolder(t, map[string]string{"sine.csv": csvOf("year,level", 0, 400, year, sine)})
+	inFolder(t, map[string]string{"sine.csv": csvOf("year,level", 300, 400, year, sine)})
 	got := succeed(t, "forecast sine.csv --horizon 40")
 	wantHeader(t, got, "year,level")
 	wantRows(t, got, 400, 440, 0.02, sine) // a row early or late is wrong by 1
@@ -17,6 +17,9 @@ func TestForecastStartsAtTheNextSample(t *testing.T) {
 }
 
 func TestSavedModelForecastsTheSame(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it fits four forecasters")
+	}
 	bent := func(row int) float64 { return math.Abs(sine(row)-9) + 0.1*noise(1)(row) }
 	inFolder(t, map[string]string{"data.csv": csvOf("a", 0, 200, bent), "g.json": plainGraph})
 	seen := map[string]bool{}
