@@ -37,6 +37,7 @@ func TestEachPathAndRefusal(t *testing.T) {
 		fallbacks []string
 	}{
 		"plain":             {plain, 1e-6, "primal", false, nil},
+		"square":            {rowsOf(plain, 0, 8), 1e-2, "primal", false, nil},
 		"refined":           {graded(rng, 60, 8, 1e6), 1e-12, "primal", true, nil},
 		"refined without α": {graded(rng, 60, 8, 1e5), 0, "primal", true, nil},
 		"wide":              {wide, 1e-6, "dual", false, nil},
@@ -120,6 +121,23 @@ func TestABadSolveIsCaught(t *testing.T) {
 	}
 }
 
+func TestRefinementGoesOnUntilTheWeightsAreRight(t *testing.T) {
+	x := graded(seeded(1), 60, 8, 1e5)
+	y := targetsOf(seeded(2), x, 1, 0)
+	want, _ := exactRidge(x, y, nil, 1e-12, true)
+	s := solved(t, readout.Auto(1, readout.Alpha(1e-12)), x, y, readout.Device(spoilt{cpu.New(), 1.05}))
+	if miss := distance(s.Weights, want); s.Report.Solver != "primal" || !(miss < 1e-10) {
+		t.Errorf("W is off by %.1e, and the report is %+v", miss, s.Report)
+	}
+}
+
+func TestRcondTruncatesNothingWithAlpha(t *testing.T) {
+	x := graded(seeded(1), 30, 5, 100)
+	y := targetsOf(seeded(2), x, 1, 0.1)
+	want, _ := exactRidge(x, y, nil, 1e-6, true)
+	modeltest.Near(t, "W", solved(t, readout.Auto(1, readout.Rcond(0.5), readout.ForceSVD), x, y).Weights, want, 1e-12)
+}
+
 // For some orders of the rows Cholesky succeeds by rounding, and refinement
 // would then settle on weights that are not of least norm.
 func TestRepeatedColumnsInAnyOrder(t *testing.T) {
@@ -156,6 +174,26 @@ func TestTheReportIsMeasured(t *testing.T) {
 			*r.Optimality <= 0 || *r.Optimality > 1e-14 || r.Solver != method.String() || r.Rows != 50 || r.Features != 7 {
 			t.Errorf("%v: κ is %v, and the report %+v", method, condition, r)
 		}
+	}
+}
+
+// With X = [3·I; 0] of order m, ‖G‖ = (9+α)·√m and ‖X‖² = 9m.
+func TestTheBoundsFollowTheirFormulas(t *testing.T) {
+	const rows, m, alpha, eps = 50, 4, 7, 0x1p-52
+	x, y := mat.NewDense(rows, m, nil), modeltest.Noise(seeded(1), rows, 1)
+	for i := range m {
+		x.Set(i, i, 3)
+	}
+	r := solved(t, readout.Auto(1, readout.Alpha(alpha), readout.Bias(false)), x, y).Report
+	condition := float64(*r.Condition)
+	bound := condition / ((9 + alpha) * math.Sqrt(m))
+	if want := (rows*eps*9*m+eps*alpha)*bound + eps*m*condition; math.Abs(float64(*r.Roundoff)/want-1) > 1e-12 {
+		t.Errorf("roundoff is %v, want %v", r.Roundoff, want)
+	}
+	// With fewer rows than features, σmin is 0.
+	r = solved(t, readout.SVD(1, readout.Alpha(alpha), readout.Bias(false)), rowsOf(x, 0, 2), rowsOf(y, 0, 2)).Report
+	if want := (9.0 + alpha) / alpha; math.Abs(float64(*r.Condition)-want) > 1e-12 {
+		t.Errorf("κ of wide features is %v, want %v", r.Condition, want)
 	}
 }
 

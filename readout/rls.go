@@ -151,8 +151,9 @@ func (u *recursion) rotate(root *mat.Dense, scale float64) {
 	}
 	for j := range u.x {
 		old, row := root.RawRowView(j)[j:], u.next.root.RawRowView(j)[j:]
-		pivot := max(decay*old[0], floor*math.Abs(u.x[j]), 0x1p-600)
-		if math.Abs(rest[j]) < 0x1p-14*floor*math.Abs(u.x[j]) { // so is this, and the weights would drift on it
+		least := floor * math.Abs(u.x[j])
+		pivot := max(decay*old[0], least, 0x1p-600)
+		if math.Abs(rest[j]) < 0x1p-14*least { // rounding error, on which the weights would drift
 			rest[j] = 0
 		}
 		radius := math.Hypot(pivot, rest[j])

@@ -86,6 +86,9 @@ func TestRLSFollowsItsRecursion(t *testing.T) {
 		p.RankOne(p, -share, &g, &g)
 		p.Scale(1/lambda, p)
 	}
+	if r := stateOf(t, s).Report; r.Rows != 50 || math.Abs(r.Alpha-delta*math.Pow(lambda, 50)) > 1e-15 {
+		t.Errorf("the report is %+v", r)
+	}
 }
 
 // With forgetting, P grows without bound along the directions that the data
@@ -136,6 +139,14 @@ func TestAStreamResumesWithTheSameBitsAndSurvivesFailures(t *testing.T) {
 			spoil(bad.Memory)
 			wantError(t, resumed.Restore(bad), want)
 		}
+
+		name, complaint := "weight", "a weight of -"
+		if kind.Name() == "rls" {
+			name, complaint = "root", "diagonal is not positive"
+		}
+		bad := stateOf(t, s)
+		bad.Memory[name].Values[0] *= -1
+		wantError(t, resumed.Restore(bad), complaint)
 
 		for _, stream := range []*readout.Stream{s, resumed} {
 			modeltest.Check(t, stream.Update(t.Context(), rowsOf(x, 30, 60), rowsOf(y, 30, 60)))

@@ -94,7 +94,7 @@ func (s summary) parameterRows() (rows [][]string) {
 func (s summary) reportRows() (rows [][]string) {
 	for _, name := range slices.Sorted(maps.Keys(s.Reports)) {
 		r := s.Reports[name]
-		solver, alpha := r.Solver, fmt.Sprint(r.Alpha)
+		solver, alpha := r.Solver, fmt.Sprintf("%.4g", r.Alpha)
 		if r.RequestedSolver != "" && r.RequestedSolver != solver {
 			solver += " (by " + r.RequestedSolver + ")"
 		}

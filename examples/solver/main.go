@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -43,9 +44,9 @@ func (h huber) Fit(ctx context.Context, dev backend.Device, src node.Source) (no
 		return node.Fit{}, err
 	}
 	var s *readout.Solution
-	weights := append([]float64(nil), given...)
+	weights := slices.Clone(given)
 	for range rounds {
-		if s, err = readout.Fit(ctx, readout.Auto(h.Width, readout.Bias(h.Bias)), x, y, readout.RowWeights(weights)); err != nil {
+		if s, err = readout.Fit(ctx, readout.Auto(h.Width, readout.Bias(h.Bias)), x, y, readout.RowWeights(weights), readout.Device(dev)); err != nil {
 			return node.Fit{}, err
 		}
 		guess, err := s.Predict(x)
