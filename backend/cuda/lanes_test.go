@@ -12,6 +12,7 @@ import (
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/backendtest"
+	"github.com/echodag/echodag/backend/cpu"
 	"github.com/echodag/echodag/backend/cuda/internal/kernel"
 	"github.com/echodag/echodag/backend/cuda/internal/plan"
 	"github.com/echodag/echodag/backend/internal/lanes"
@@ -98,5 +99,27 @@ func TestLanesInTeams(t *testing.T) {
 	c.Run(t, inTeams{d}, p).Compare(t, c.Run(t, new(backendtest.Reference), p), lanes.Tolerance(p))
 	if calls.cooperative == 0 || calls.alone > c.Steps/2 {
 		t.Errorf("%d cooperative launches, and %d steps alone", calls.cooperative, calls.alone)
+	}
+}
+
+// Full-size reservoirs, in the lanes that the planner chooses for the GPU.
+func TestLargeLanes(t *testing.T) {
+	d, calls := open(t)
+	needHardware(t, d)
+	for i, size := range []struct {
+		units, batch int
+		density      float64
+	}{{100, 1, 0.1}, {1000, 1, 0.1}, {2000, 3, 0.005}} {
+		c := backendtest.NewCase(1, 10000, size.batch).Reservoir(size.units, size.density, false)
+		c.Program.Reverse = i == 1
+		for _, p := range precisions {
+			t.Run(fmt.Sprint(size, p), func(t *testing.T) {
+				calls.alone = 0
+				c.Run(t, d, p).Compare(t, c.Run(t, cpu.New(), p), 2*lanes.Tolerance(p)) // both run in lanes
+				if calls.alone > c.Steps/2 {
+					t.Errorf("%d steps of two runs ran alone", calls.alone)
+				}
+			})
+		}
 	}
 }

@@ -101,7 +101,6 @@ func TestLanesFillTheGPU(t *testing.T) {
 			twin += leg
 		}
 		s, count := j.Lanes(j.Crowded(), alone, steps, warmUp)
-		t.Log(alone.Shape, alone.Cycles, j.Probe(alone, steps), s.Shape, s.Cycles, count)
 		if blocks := s.Team * s.Teams; blocks < h100.Processors/2 || blocks > h100.Processors || s.Teams*s.Crews < count*c.Batch {
 			t.Errorf("%d lanes of %d sequences run in %d teams of %+v", count, c.Batch, s.Teams, s.Shape)
 		}
