@@ -3,7 +3,6 @@ package cuda
 import (
 	"context"
 	"errors"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -223,17 +222,6 @@ func TestBadArguments(t *testing.T) {
 	}
 	if calls.calls != before {
 		t.Errorf("%d calls reached the driver", calls.calls-before)
-	}
-}
-
-func TestGoCodeIsRefused(t *testing.T) {
-	d, _ := watch(t, new(idle))
-	f := &backend.Function{Label: "my model", Eval: func(_, _ []float64) error { return nil }}
-	_, err := d.Compile(backend.Float64, &backend.Program{Outputs: []backend.Value{1}, Ops: []backend.Op{
-		{Code: backend.Input, Width: 1}, {Code: backend.Invoke, Width: 1, Args: []backend.Value{0}, Function: f},
-	}})
-	if err == nil || !strings.Contains(err.Error(), "my model is Go code") {
-		t.Errorf("compiling gave the error %v", err)
 	}
 }
 

@@ -201,6 +201,28 @@ func TestModelChangesDevice(t *testing.T) {
 	}
 }
 
+func TestGoCodeIsRefused(t *testing.T) {
+	d, _ := open(t)
+	g := forecaster(ops.Function("physics", func(y, x []float64) error {
+		copy(y, x)
+		return nil
+	}), readout.Ridge(2))
+	model, fitErr := compile.Graph(g, compile.Device(d))
+	if fitErr == nil {
+		_, fitErr = model.Fit(t.Context(), waves(0, 30))
+	}
+	moved, forecastErr := fit(t, g, 30).With(compile.Device(d))
+	if forecastErr == nil {
+		_, forecastErr = moved.Forecast(t.Context(), 1)
+	}
+	for _, err := range []error{fitErr, forecastErr} {
+		if err == nil || !strings.Contains(err.Error(), `"physics" is Go code`) {
+			t.Errorf("the error is %v", err)
+		}
+	}
+	checkNoLeak(t, d)
+}
+
 func TestBridge(t *testing.T) {
 	d, _ := open(t)
 	for _, c := range []struct {
