@@ -1,7 +1,6 @@
 package auto
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,7 +54,7 @@ type Evaluation struct {
 func Backtest(ctx context.Context, data mat.Matrix, horizon, folds int, opts ...Option) (*Evaluation, error) {
 	var o options
 	safely.Apply(&o, opts)
-	if err := cmp.Or(checkHorizon(horizon), o.check(data)); err != nil {
+	if err := o.check(data, horizon); err != nil {
 		return nil, err
 	}
 	rows, cols := data.Dims()

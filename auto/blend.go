@@ -51,8 +51,7 @@ func (b blend) mix(members []paths, j, origin int, fallback []float64) []float64
 
 // blendOf weighs the trials by their errors at the origins that skip leaves.
 func (s *search) blendOf(trials []*trial, skip func(origin int) bool) blend {
-	b := blend{stages: s.stages}
-	span := float64(s.y.rows() - s.origins[0])
+	b, span := blend{stages: s.stages}, float64(s.span)
 	for j := range s.y {
 		losses := make(columns, len(trials))
 		for m, t := range trials {

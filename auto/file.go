@@ -143,7 +143,7 @@ func (f *Forecaster) check() error {
 	}
 	_, err := excerptOf("the history", f.y.dense(), o.known)
 	badWeight := func(w float64) bool { return !(w >= 0 && w <= 1) }
-	switch err = errors.Join(err, o.check(f.y.dense()), checkHorizon(r.Horizon)); {
+	switch err = errors.Join(err, o.check(f.y.dense(), r.Horizon)); {
 	case err != nil:
 		return err
 	case rows > recentRows(len(f.y)) || len(f.members) > maxMembers || slices.Contains(f.members, nil) || len(r.Members) != len(f.members):

@@ -63,7 +63,7 @@ func (d Drop) String() string {
 func (f *Forecaster) Forecast(ctx context.Context, horizon int, opts ...ForecastOption) (*Forecast, error) {
 	var s start
 	safely.Apply(&s, opts)
-	if err := cmp.Or(checkHorizon(horizon), ctx.Err()); err != nil {
+	if err := cmp.Or(checkHorizon(horizon, len(f.y)), ctx.Err()); err != nil {
 		return nil, err
 	}
 	e, err := f.excerpt(s, horizon)
@@ -101,7 +101,7 @@ func (f *Forecaster) Forecast(ctx context.Context, horizon int, opts ...Forecast
 		for h, v := range f.blend.mix(forecasts, j, 0, repeat(y, f.fallback, horizon)) {
 			out.Values.Set(h, j, max(v, floor))
 		}
-		out.floors, out.spreads = append(out.floors, floor), append(out.spreads, spread(y, f.y[j], past.seasons))
+		out.floors, out.spreads = append(out.floors, floor), append(out.spreads, spread(y, movement(f.y[j]), past.window(f.y.rows())))
 	}
 	return out, nil
 }
@@ -147,7 +147,7 @@ func (m *member) objection(f frame) string {
 	}
 	for j, s := range m.Scales {
 		if !s.admits(f.y[j]) {
-			return fmt.Sprintf("it takes logarithms or roots, and column %d of the history is not positive", j)
+			return fmt.Sprintf("column %d of the history has a value that its scale cannot take, such as 0 for a logarithm", j)
 		}
 	}
 	return ""

@@ -13,21 +13,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/internal/safely"
 )
 
 // Limits of a fit and of a forecast.
 const (
 	MinRows    = 8
-	MaxColumns = 256 // of the data, and of known columns
-	MaxHorizon = 100_000
+	MaxColumns = 256     // of the data, and of known columns
+	MaxHorizon = 100_000 // for up to 20 columns, and less in proportion for more
+
+	maxValues = 20 * MaxHorizon
 )
 
 // A Forecaster is a weighted mean of forecasting models. It comes from [Fit] or
@@ -55,18 +54,15 @@ func Fit(ctx context.Context, data mat.Matrix, horizon int, opts ...Option) (*Fo
 }
 
 func (o *options) fit(ctx context.Context, data mat.Matrix, horizon int) (*Forecaster, error) {
-	if err := cmp.Or(checkHorizon(horizon), o.check(data), ctx.Err()); err != nil {
+	if err := cmp.Or(o.check(data, horizon), ctx.Err()); err != nil {
 		return nil, err
 	}
 	e, err := excerptOf("the data", data, o.known)
 	if err != nil {
 		return nil, err
 	}
-	f := &Forecaster{y: e.y, known: e.known, negative: e.negative}
+	f := &Forecaster{y: e.y, known: e.known, negative: e.negative, encodings: encodingsOf(e.known)}
 	f.report = Report{Columns: o.names, Known: o.knownNames, Rows: e.rows, Used: e.y.rows(), Missing: e.Missing, Horizon: horizon}
-	for _, x := range e.known {
-		f.encodings = append(f.encodings, encodingOf(x))
-	}
 	all := f.frame(e.y, e.known)
 	scales, err := scalesOf(ctx, all, e.y.rows(), compressed)
 	if err != nil {
@@ -121,14 +117,14 @@ func (f *Forecaster) choose(ctx context.Context, s *search, trials []*trial) (er
 	return nil
 }
 
-func checkHorizon(horizon int) error {
-	if horizon < 1 || horizon > MaxHorizon {
-		return fmt.Errorf("the horizon must be in [1, %d], not %d", MaxHorizon, horizon)
+func checkHorizon(horizon, cols int) error {
+	if most := min(MaxHorizon, maxValues/max(cols, 1)); horizon < 1 || horizon > most {
+		return fmt.Errorf("the horizon must be in [1, %d], not %d", most, horizon)
 	}
 	return nil
 }
 
-func (o *options) check(data mat.Matrix) error {
+func (o *options) check(data mat.Matrix, horizon int) error {
 	rows, cols := safely.Dims(data)
 	_, known := safely.Dims(o.known)
 	switch {
@@ -143,42 +139,5 @@ func (o *options) check(data mat.Matrix) error {
 	case len(o.seasons) > 0 && slices.Min(o.seasons) < 1:
 		return fmt.Errorf("a season must be at least 1 row, not %d", slices.Min(o.seasons))
 	}
-	return nil
-}
-
-// each returns the results of work for each job, done on several cores.
-func each[Job, Result any](ctx context.Context, task string, jobs []Job, progress func(compile.Status),
-	work func(context.Context, Job) (Result, error),
-) ([]Result, error) {
-	const maxWorkers = 8 // each holds a matrix of features
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	results, queue, done := make([]Result, len(jobs)), make(chan int, len(jobs)), make(chan error, len(jobs))
-	for i := range slices.Backward(jobs) { // the slowest come last
-		queue <- i
-	}
-	close(queue)
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
-		workers.Go(func() {
-			for i := range queue {
-				done <- safely.Do(func() (err error) {
-					if err = ctx.Err(); err == nil {
-						results[i], err = work(ctx, jobs[i])
-					}
-					return err
-				})
-			}
-		})
-	}
-	defer workers.Wait()
-	var failure error
-	for i := range jobs {
-		if failure = cmp.Or(failure, <-done); failure != nil {
-			stop()
-		} else if progress != nil {
-			progress(compile.Status{Task: task, Done: i + 1, Total: len(jobs)})
-		}
-	}
-	return results, failure
+	return checkHorizon(horizon, cols)
 }

@@ -147,6 +147,26 @@ func TestMissingValues(t *testing.T) {
 	}
 }
 
+func TestPhasesThatAreNeverObserved(t *testing.T) {
+	line := simulate(96, 1, func(t, noise float64) float64 { return t + noise })
+	data := mat.DenseCopyOf(rowsOf(line, 0, 90))
+	for row := range 90 {
+		if row%3 != 0 {
+			data.Set(row, 0, math.NaN())
+		}
+	}
+	if got := errorOn(t, mustForecast(t, mustFit(t, data, 6, Seasons(3)), 6), line, 90); !(got < 2) {
+		t.Errorf("the error is %.3g", got)
+	}
+}
+
+func TestAJumpThatOverflowsTheScale(t *testing.T) {
+	data := simulate(40, 1, func(t, noise float64) float64 { return 1e-200*noise + 1e140*math.Floor(t/36) })
+	if got := mustForecast(t, mustFit(t, data, 1), 1).Values.At(0, 0); !(got > 1e139 && got < 1e141) {
+		t.Errorf("the forecast is %v", got)
+	}
+}
+
 func TestAColumnThatStartsLate(t *testing.T) {
 	data := simulate(80, 1, monthly, func(t, noise float64) float64 {
 		if t < 70 {

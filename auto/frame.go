@@ -80,16 +80,14 @@ func (c columns) filled(period int) columns {
 // further into a gap, by the one a period before. Only values before the first
 // known one look ahead, to that; if there is none they are 0.
 func fill(x []float64, period int) []float64 {
-	out := slices.Clone(x)
+	out, last := slices.Clone(x), 0 // the last known row
 	for t, v := range x {
 		switch {
 		case !math.IsNaN(v):
+			last = t
 		case t == 0:
-			out[0] = 0
-			if known := observed(x); len(known) > 0 {
-				out[0] = known[0]
-			}
-		case t >= period && math.IsNaN(x[t-1]):
+			out[0] = append(observed(x), 0)[0]
+		case t > last+1 && t >= period && (t > last+period || !math.IsNaN(x[t-period])):
 			out[t] = out[t-period]
 		default:
 			out[t] = out[t-1]
@@ -133,6 +131,9 @@ func (f frame) period() int {
 	}
 	return f.seasons[0]
 }
+
+// longest returns the longest season, or 1.
+func (f frame) longest() int { return slices.Max(append([]int{1}, f.seasons...)) }
 
 // Missing counts what data lacks.
 type Missing struct {

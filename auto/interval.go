@@ -1,6 +1,8 @@
 package auto
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -35,7 +37,7 @@ func (f *Forecast) Interval(level float64) (*Interval, error) {
 		return nil, fmt.Errorf("the level of an interval must be in (0, 1), not %v", level)
 	}
 	if f.misses == nil {
-		return nil, fmt.Errorf("the forecast does not come from a forecaster")
+		return nil, errors.New("the forecast does not come from a forecaster")
 	}
 	steps, cols := f.Values.Dims()
 	out := &Interval{level, mat.NewDense(steps, cols, nil), mat.NewDense(steps, cols, nil), steps}
@@ -74,6 +76,8 @@ func halfWidths(misses columns, level float64, steps int) (widths []float64, sup
 				supported++
 			}
 			width, last = max(width, q), h
+		} else if h == 0 { // the spread is the mean size of a step
+			width = normal(level) * math.Sqrt(math.Pi/2)
 		}
 		// Beyond the last error, assume a random walk.
 		widths[h] = width * math.Sqrt(float64(h+1)/float64(last+1))
@@ -87,7 +91,7 @@ func (s *search) misses(p paths) paths {
 	out := newPaths(len(p), len(s.origins), s.reach)
 	for j, y := range s.y {
 		for i, origin := range s.origins {
-			unit := spread(y[:origin], y, s.frame.seasons)
+			unit := spread(y[:origin], cmp.Or(movement(y[:origin]), movement(y)), s.window(len(y)))
 			for h, v := range s.truth[j][i] {
 				out[j][i][h] = math.Abs(p[j][i][h]-v) / unit
 			}
@@ -96,18 +100,17 @@ func (s *search) misses(p paths) paths {
 	return out
 }
 
-// spread returns how much a history has been moving lately. A share of the
-// movement of the training data keeps it above zero.
-func spread(history, training []float64, seasons []int) float64 {
-	rows := max(24, len(training)/8)
-	if len(seasons) > 0 {
-		longest := slices.Max(seasons)
-		rows = (rows + longest - 1) / longest * longest
-	}
-	if s := movement(history[max(0, len(history)-rows-1):]) + movement(training)/10; s > 0 {
-		return s
-	}
-	return 1
+// spread returns how much a history has been moving in its last rows. A share of
+// its usual movement keeps that above zero.
+func spread(history []float64, usual float64, rows int) float64 {
+	history = observed(history)
+	return cmp.Or(movement(history[max(0, len(history)-rows-1):])+usual/10, 1)
+}
+
+// window returns the rows of a spread, given those of the training data: whole seasons.
+func (f frame) window(rows int) int {
+	longest := f.longest()
+	return (max(24, rows/8) + longest - 1) / longest * longest
 }
 
 // movement returns the mean absolute change from one observed value to the next.

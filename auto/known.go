@@ -21,17 +21,21 @@ type encoding struct {
 	Levels []float64 `json:"levels,omitempty"`
 }
 
-func encodingOf(x []float64) (e encoding) {
+// encodingsOf gives levels to the first categories, while there is room.
+func encodingsOf(known columns) (encodings []encoding) {
 	const rowsPerLevel = 8
-	e.Mean, e.Std = moments(x)
-	levels := observed(x)
-	slices.Sort(levels)
-	levels = slices.Compact(levels)
-	whole := !slices.ContainsFunc(levels, func(v float64) bool { return v != math.Round(v) })
-	if whole && len(levels) > 2 && len(levels) <= min(maxLevels, len(x)/rowsPerLevel) {
-		e.Levels = slices.Clone(levels)
+	room := 4 * maxLevels
+	for _, x := range known {
+		var e encoding
+		e.Mean, e.Std = moments(x)
+		levels := slices.Compact(slices.Sorted(slices.Values(observed(x))))
+		whole := !slices.ContainsFunc(levels, func(v float64) bool { return v != math.Round(v) })
+		if whole && len(levels) > 2 && len(levels) <= min(maxLevels, room, len(x)/rowsPerLevel) {
+			e.Levels, room = slices.Clone(levels), room-len(levels)
+		}
+		encodings = append(encodings, e)
 	}
-	return e
+	return encodings
 }
 
 // encode returns the drivers of the known columns.

@@ -48,7 +48,7 @@ func probesOf(trials []*trial) []*trial {
 // hasDynamics reports whether, at some stage, a nonlinear closed loop is far
 // ahead of everything else.
 func (s *search) hasDynamics(trials []*trial) bool {
-	const lead = 0.7
+	const lead, exact = 0.7, 1e-10
 	best := map[bool][]float64{}
 	for _, nonlinear := range []bool{false, true} {
 		best[nonlinear] = slices.Repeat([]float64{math.Inf(1)}, len(s.stages))
@@ -59,7 +59,7 @@ func (s *search) hasDynamics(trials []*trial) bool {
 		}
 	}
 	for k := range s.stages {
-		if best[true][k] < lead*best[false][k] {
+		if best[true][k] < lead*best[false][k] && best[false][k] > exact {
 			return true
 		}
 	}

@@ -67,9 +67,11 @@ func scalesOf(ctx context.Context, f frame, cut int, u units) (scales []scale, e
 	return scales, nil
 }
 
-// admits reports whether y is in the domain of the power.
+// admits reports whether y is in the domain of the power, and scales to values
+// that a model can multiply.
 func (s scale) admits(y []float64) bool {
-	return s.Power == 1 || !slices.ContainsFunc(y, func(v float64) bool { return v < 0 || v == 0 && s.Power == 0 })
+	s.Effect = nil
+	return !slices.ContainsFunc(s.apply(observed(y), nil), func(z float64) bool { return !(math.Abs(z) < 1e100) })
 }
 
 func (s scale) apply(y []float64, drivers columns) []float64 {

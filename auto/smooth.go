@@ -14,7 +14,7 @@ import (
 //
 // and the forecast of step h also gets λʰe. The drift d is a share of the slope
 // of the history. The first state comes from the history too, so that no
-// calendar is needed.
+// calendar is needed. Clipping e keeps outliers out of the state.
 type smoother struct {
 	Level   float64   `json:"level"`   // α
 	Trend   float64   `json:"trend"`   // β

@@ -13,6 +13,7 @@ import (
 type plan struct {
 	folds   [][]int // origins; candidates are fitted again before each fold
 	origins []int   // of all folds
+	span    int     // rows from the first origin on
 	reach   int     // steps
 	stages  []int   // the last step of each stretch of the horizon with weights of its own
 }
@@ -29,19 +30,18 @@ func planFor(rows, cols, horizon int, seasons []int) (p plan) {
 	for _, period := range seasons {
 		span = min(span, max(rows-2*period, rows/6))
 	}
-	p.reach = min(max(horizon, 12), max(1, 3*span/4), 2048)
-	count := min(span, 200, max(16, 20_000/p.reach), max(16, 200_000/(p.reach*cols)))
+	p.span, p.reach = span, min(max(horizon, 12), max(1, 3*span/4), 2048)
+	// Long or wide forecasts cost more, so there are fewer of them.
+	count := min(span, 200, max(40, 1000/cols), max(20, min(20_000, 100_000/cols)/p.reach))
 	for i := range count {
 		// Uneven spacing keeps the origins from falling in step with a season.
 		from, to := i*span/count, (i+1)*span/count
 		p.origins = append(p.origins, rows-span+from+int(scatter(i)*float64(to-from)))
 	}
 	p.folds = slices.Collect(slices.Chunk(p.origins, (count+folds-1)/folds))
-	for end := p.reach; end > 2; end /= 2 {
+	p.stages = []int{p.reach}
+	for end := p.reach / 2; end > min(2, horizon-1); end /= 2 {
 		p.stages = append(p.stages, end)
-	}
-	if p.stages == nil {
-		p.stages = []int{p.reach}
 	}
 	slices.Reverse(p.stages)
 	return p
@@ -59,7 +59,11 @@ type search struct {
 
 func newSearch(ctx context.Context, f frame, horizon int, o *options) (*search, error) {
 	rows, cols := f.y.rows(), len(f.y)
-	s := &search{plan: planFor(rows, cols, horizon, f.seasons), frame: f, options: o}
+	end := rows // of the rows with any value
+	for end > MinRows && !slices.ContainsFunc(f.y, func(y []float64) bool { return !math.IsNaN(y[end-1]) }) {
+		end--
+	}
+	s := &search{plan: planFor(end, cols, horizon, f.seasons), frame: f, options: o}
 	s.horizon, s.truth = min(horizon, s.reach), newPaths(cols, len(s.origins), s.reach)
 	for j, y := range f.y {
 		first := slices.IndexFunc(y, func(v float64) bool { return !math.IsNaN(v) })
@@ -93,7 +97,7 @@ func (s *search) try(ctx context.Context, c candidate) (*trial, error) {
 	var variants []variant
 	for k := range s.folds {
 		more, err := s.tryFold(ctx, c, k)
-		if errors.Is(err, errTooFewRows) || diverged(err) {
+		if errors.Is(err, errUnsuited) || diverged(err) {
 			return nil, nil
 		} else if err != nil {
 			return nil, err
@@ -126,6 +130,11 @@ func (s *search) tryFold(ctx context.Context, c candidate, fold int) ([]variant,
 		return []variant{{paths: p}}, err
 	}
 	scales := s.scales[c.units][fold]
+	for j, y := range s.y {
+		if !scales[j].admits(y) {
+			return nil, errUnsuited
+		}
+	}
 	variants, err := c.network.variants(ctx, s.scaled(scales), origins, s.reach, s.options)
 	for _, v := range variants {
 		v.paths.restore(scales, s.frame, origins)
@@ -147,7 +156,7 @@ func (s *search) fit(ctx context.Context, t trial, fold, cut int) (m *member, er
 		return m, err
 	}
 	// A few rates need no more rows than these.
-	rows := max(6000/len(z.y), 500, 4*slices.Max(append([]int{1}, z.seasons...)))
+	rows := max(6000/len(z.y), 500, 4*z.longest())
 	for _, x := range z.y.slice(max(0, cut-rows), cut) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
