@@ -13,6 +13,7 @@ import (
 	"github.com/echodag/echodag/readout"
 	"github.com/echodag/echodag/reservoir"
 	"github.com/echodag/echodag/reservoir/weights"
+	"github.com/echodag/echodag/series"
 )
 
 // One reservoir serves two heads, which recall the input and its square from
@@ -65,7 +66,7 @@ func ExampleSession() {
 	h := make([]float64, 2) // a batch of two
 	for range 3 {
 		if err := s.Step(h, []float64{8, -16}); err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		fmt.Println(h)
 	}
@@ -73,4 +74,34 @@ func ExampleSession() {
 	// [4 -8]
 	// [6 -12]
 	// [7 -14]
+}
+
+func ExampleLearner() {
+	g := graph.New(graph.Washout(0), graph.Scale(series.Unscaled))
+	g.Output(g.Add("y", readout.IncrementalRidge(1), g.Input("u", 1)))
+	model, err := compile.Graph(g)
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx := context.Background()
+	l, err := model.NewLearner(ctx)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer l.Close()
+
+	for _, u := range []float64{1, 2, 5} {
+		guess, err := l.Predict(ctx, compile.Data{"u": mat.NewVecDense(1, []float64{u})})
+		if err == nil {
+			err = l.Update(ctx, compile.Data{"y": mat.NewVecDense(1, []float64{2*u + 1})})
+		}
+		if err != nil {
+			log.Panic(err)
+		}
+		fmt.Printf("%.2f\n", guess["y"].At(0, 0))
+	}
+	// Output:
+	// 0.00
+	// 3.00
+	// 11.00
 }

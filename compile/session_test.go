@@ -156,7 +156,7 @@ func TestASessionForecastsAsItsModelDoes(t *testing.T) {
 
 		first, err := s.Forecast(t.Context(), 5, future(150, 155))
 		check(t, err)
-		got := append(first[0]["y"].RawMatrix().Data, state(t, s)[0].Outputs["y"]...)
+		got := slices.Concat(first[0]["y"].RawMatrix().Data, state(t, s)[0].Outputs["y"])
 		dst := make([]float64, outputWidth(model))
 		check(t, s.Step(dst, nil, []float64{ripple(155)}))
 		rest, err := s.Forecast(t.Context(), 6, future(156, 162))
