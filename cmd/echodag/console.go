@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"unicode"
@@ -34,7 +35,20 @@ func newConsole(stdin io.Reader, stdout, stderr io.Writer) *console {
 func (con *console) say(format string, args ...any) {
 	con.progress.clear()
 	line := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "; ")
-	_, _ = fmt.Fprintln(con.stderr, "echodag:", printable(line)) // there is nowhere to report a failure
+	_, _ = fmt.Fprintln(con.stderr, "echodag:", printable(censored(line))) // there is nowhere to report a failure
+}
+
+// databaseURL matches the start of a database's URL, or of its password.
+var databaseURL = regexp.MustCompile(`(?i)postgres(ql)?:/|://.*@|password\s*=`)
+
+// censored cuts a message short where it quotes a database URL that was given in
+// the wrong place. Nothing tells where a badly quoted password ends.
+func censored(line string) string {
+	at := databaseURL.FindStringIndex(line)
+	if at == nil {
+		return line
+	}
+	return line[:at[0]] + "… (the rest may hold a password; a database URL goes behind --database of tune or worker)"
 }
 
 func isTerminal(w io.Writer) bool {

@@ -91,9 +91,6 @@ func (c *tuneCmd) Run(ctx context.Context, con *console) error {
 
 // check finds, before any work is done, the flags and files that cannot go together.
 func (c *tuneCmd) check(con *console) error {
-	if err := c.checkStrays(string(c.Data), string(c.Graph)); err != nil {
-		return err
-	}
 	if c.TrialTimeout != nil && c.Database == "" {
 		return usagef("--trial-timeout needs --database; a trial in this process has no time limit")
 	}

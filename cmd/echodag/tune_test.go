@@ -65,9 +65,8 @@ func TestTuneAndWorkerRefuseMistakes(t *testing.T) {
 		{tune + "--holdout 0", exitFailure, "holdout"},
 		{tune + "--database " + url, exitFailure, "malformed"},
 		{tune + url, exitUsage, "behind --database"},
-		{"tune --horizon 1 " + url, exitUsage, "behind --database"},
 		{"worker", exitUsage, "ECHODAG_DATABASE_URL"},
-		{"worker --database " + url, exitFailure, "malformed"},
+		{"worker --database " + url, exitFailure, "percent-encoded"},
 		{"worker --databse=" + url, exitUsage, "--database"},
 		{"worker " + url, exitUsage, "behind --database"},
 		{"worker --database port=none password=swordfish", exitUsage, "in quotes"},
@@ -80,5 +79,38 @@ func TestTuneAndWorkerRefuseMistakes(t *testing.T) {
 	wantParts(t, try(t, "worker", "").stderr, "malformed")
 	if help := succeed(t, "worker --help"); strings.Contains(help, "swordfish") || strings.Contains(help, "stray") {
 		t.Errorf("the help is\n%s", help)
+	}
+}
+
+// A URL takes the place of each word in turn, and is the value of each flag.
+func TestNoMessageShowsAMisplacedPassword(t *testing.T) {
+	t.Setenv("ECHODAG_DATABASE_URL", "")
+	inFolder(t, map[string]string{"data.csv": csvOf("x", 0, 30, sine)})
+	for _, url := range []string{
+		"postgres://ann:swordfish@127.0.0.1:port/db",
+		`PostgreSQL://ann:sword,"=/ fish.png@127.0.0.1:port/db`,
+		"pg://ann:swordfish@127.0.0.1:port/db",
+		"postgres://127.0.0.1:port/db?password=swordfish",
+		"port=none password = 'sword/ fish'",
+	} {
+		for _, line := range []string{
+			"URL", "-- --database=URL", "worker URL", "worker --workers --database=URL", "worker --workers URL",
+			"tune URL --horizon 1", "tune data.csv --horizon 1 -s URL", "tune data.csv --horizon 1 --journal URL",
+			"tune data.csv --horizon 1 --loss URL", "tune data.csv --horizon 1 --graph --database=URL",
+			"forecast URL --horizon 1", "forecast data.csv URL --horizon 1", "forecast data.csv --horizon 1 --database=URL",
+			"forecast data.csv --horizon 1 --columns URL", "forecast data.csv --horizon 1 --time URL",
+			"forecast data.csv --horizon 1 --model URL", "forecast data.csv --horizon 1 --plot URL", "fit data.csv -o URL",
+			"inspect URL", "draw URL -o a.svg", "generate URL --steps 1", "classify --train URL --test data.csv",
+		} {
+			args := strings.Fields(line)
+			for i := range args {
+				args[i] = strings.Replace(args[i], "URL", url, 1)
+			}
+			var out strings.Builder
+			code := run(t.Context(), args, nil, &out, &out)
+			if said := strings.ReplaceAll(out.String(), "password", ""); code == exitSuccess || strings.Contains(said, "sword") || strings.Contains(said, "fish") {
+				t.Errorf("%q: exit %d: %s", args, code, said)
+			}
+		}
 	}
 }

@@ -3,8 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
-	"regexp"
 	"runtime"
 	"slices"
 
@@ -18,7 +18,7 @@ type workFlags struct {
 	Workers  count  `group:"computing" placeholder:"N" help:"How many trials this process runs at once. The default is one for each core."`
 	Database string `group:"computing" env:"ECHODAG_DATABASE_URL" placeholder:"URL" help:"The PostgreSQL database that holds the trials."`
 
-	// The parser would quote a stray word, which may be a URL or part of one.
+	// The parser would quote a stray word, which may be the rest of a password with a space.
 	Strays []string `arg:"" optional:"" hidden:""`
 }
 
@@ -31,15 +31,10 @@ func (workFlags) BeforeReset(ctx *kong.Context) error { //nolint:unparam // kong
 
 func (f workFlags) workers() int { return cmp.Or(int(f.Workers), runtime.GOMAXPROCS(0)) }
 
-// databaseURL matches a word that may hold a database's password.
-var databaseURL = regexp.MustCompile(`(?i)postgres(ql)?:|://.*@|password\s*=`)
-
-var errStray = usagef("unexpected argument, not shown in case it holds a password; a database URL goes behind --database, in quotes (see --help)")
-
-// checkStrays refuses, without showing it, a URL that is not behind its flag.
-func (f workFlags) checkStrays(files ...string) error {
-	if len(f.Strays) > 0 || slices.ContainsFunc(files, databaseURL.MatchString) {
-		return errStray
+// Validate refuses stray words without showing them.
+func (f workFlags) Validate() error {
+	if len(f.Strays) > 0 {
+		return errors.New("unexpected argument, not shown in case it holds a password; a database URL goes behind --database, in quotes")
 	}
 	return nil
 }
@@ -51,9 +46,6 @@ func (*workerCmd) Help() string {
 }
 
 func (c *workerCmd) Run(ctx context.Context, con *console) error {
-	if err := c.checkStrays(); err != nil {
-		return err
-	}
 	if c.Database == "" {
 		return usagef("give a database, with --database or ECHODAG_DATABASE_URL")
 	}

@@ -18,7 +18,7 @@ import (
 // came from the URL, nor what the server says about it.
 
 var errMalformed = errors.New("the database URL is malformed, or names a file that cannot be read (it is not shown, since it may hold a password); " +
-	"write postgres://USER:PASSWORD@HOST:PORT/NAME, with any of @:/?#% in the password percent-encoded")
+	"its scheme is postgres, and then comes USER:PASSWORD@HOST:PORT/NAME, with any of @:/?#% in the password percent-encoded")
 
 // unreachable says, in words of our own, why a connection failed.
 func unreachable(ctx context.Context, err error) error {
