@@ -33,11 +33,11 @@ func (f *Forecaster) Graph() *graph.Graph {
 	}
 	mean := box{kind: "weighted mean", width: cols}
 	var ends []graph.Value
-	for _, m := range f.members {
-		i := slices.IndexFunc(f.report.Members, func(r Member) bool { return r.Name == m.Name })
-		if i >= 0 && f.report.Members[i].Weight > 0 {
-			ends = append(ends, m.draw(g, fmt.Sprint(i+1, " "), in))
-			mean.settings = append(mean.settings, node.Setting{Name: fmt.Sprint(i + 1), Value: fmt.Sprintf("%.1f%%", 100*f.report.Members[i].Weight)})
+	for i, r := range f.report.Members {
+		if m := slices.IndexFunc(f.members, func(m *member) bool { return m.Name == r.Name }); m >= 0 && r.Weight > 0 {
+			number := fmt.Sprint("#", i+1)
+			ends = append(ends, f.members[m].draw(g, " "+number, in))
+			mean.settings = append(mean.settings, node.Setting{Name: number, Value: fmt.Sprintf("%.1f%%", 100*r.Weight)})
 		}
 	}
 	g.Output(g.Add("forecast", mean, ends...))
@@ -45,10 +45,10 @@ func (f *Forecaster) Graph() *graph.Graph {
 }
 
 // draw adds the member's nodes, and returns the last.
-func (m *member) draw(g *graph.Graph, prefix string, in []graph.Value) graph.Value {
+func (m *member) draw(g *graph.Graph, suffix string, in []graph.Value) graph.Value {
 	cols := in[0].Width()
 	if m.Period > 0 {
-		return g.Add(prefix+"baseline", box{"repeat", cols, []node.Setting{{Name: "period", Value: fmt.Sprint(m.Period)}}}, in[0])
+		return g.Add("baseline"+suffix, box{"repeat", cols, []node.Setting{{Name: "period", Value: fmt.Sprint(m.Period)}}}, in[0])
 	}
 	prepare := box{kind: "standardise", width: cols}
 	if slices.ContainsFunc(m.Scales, func(s scale) bool { return s.Power != 1 }) {
@@ -56,22 +56,22 @@ func (m *member) draw(g *graph.Graph, prefix string, in []graph.Value) graph.Val
 	}
 	if m.Wiring == nil {
 		method, _, _ := strings.Cut(m.Name, ",")
-		return g.Add(prefix+"smoother", box{"smoothing", cols, []node.Setting{{Name: "method", Value: method}}}, g.Add(prefix+"scale", prepare, in...))
+		return g.Add("smoother"+suffix, box{"smoothing", cols, []node.Setting{{Name: "method", Value: method}}}, g.Add("scale"+suffix, prepare, in...))
 	}
 	own := m.model.Graph()
 	if prepare.width = own.Width(seriesName); m.Wiring.Level > 0 {
 		prepare.settings = []node.Setting{{Name: "less the mean of", Value: plural(m.Wiring.Level, "row")}}
 	}
-	values := map[string]graph.Value{seriesName: g.Add(prefix+"scale", prepare, in...)}
+	values := map[string]graph.Value{seriesName: g.Add("scale"+suffix, prepare, in...)}
 	if width := own.Width(knownName); width > 0 {
-		values[knownName] = g.Add(prefix+"drivers", box{kind: "encode", width: width}, in[1])
+		values[knownName] = g.Add("drivers"+suffix, box{kind: "encode", width: width}, in[1])
 	}
 	for _, n := range own.Sorted() {
 		var sources []graph.Value
 		for _, name := range n.In {
 			sources = append(sources, values[name])
 		}
-		values[n.Name] = g.Add(prefix+n.Name, n.Kind, sources...)
+		values[n.Name] = g.Add(n.Name+suffix, n.Kind, sources...)
 	}
 	return values[m.Wiring.output()]
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -21,6 +22,11 @@ func newPaths(cols, origins, horizon int) paths {
 		p[j] = newColumns(origins, horizon, math.NaN())
 	}
 	return p
+}
+
+// runsAway reports whether any forecast ends far from scaled data.
+func (p paths) runsAway() bool {
+	return slices.ContainsFunc(slices.Concat(p...), func(x []float64) bool { return !(math.Abs(x[len(x)-1]) < 100) })
 }
 
 func diverged(err error) bool { return errors.As(err, new(*compile.DivergenceError)) }
@@ -162,12 +168,10 @@ func (n network) loopVariants(ctx context.Context, f frame, origins []int, horiz
 	if err := try(d, tuning{alpha * 300, 0}); err != nil {
 		return nil, err
 	}
-	// A noisy series has jitter of its own.
+	// A noisy series has jitter of its own. Past two tries, there is more only
+	// for a loop that still runs away.
 	const mostJitter = 0.03
-	for _, jitter := range []float64{1.5 * miss, 15 * miss} {
-		if jitter > mostJitter {
-			break
-		}
+	for k, jitter := 0, 1.5*miss; jitter < mostJitter && (k < 2 || k < 4 && variants[len(variants)-1].paths.runsAway()); k, jitter = k+1, 10*jitter {
 		if d, err = n.design(ctx, f, origins[:1], jitter, o); err != nil {
 			return nil, err
 		}

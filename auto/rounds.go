@@ -28,11 +28,14 @@ func (s *search) run(ctx context.Context, shape shape) (trials []*trial, err err
 	dynamics := s.hasDynamics(trials)
 	last := shape.reservoirs(dynamics)
 	if dynamics && len(probesOf(trials)) > 0 {
-		const moves = 4
+		const moves, finalists = 4, 2
 		for range moves {
 			round("refine", shape.neighbours(probesOf(trials)[0].network.cell))
 		}
-		last = append(last, shape.enlarged(probesOf(trials)[0].network.cell))
+		probes := probesOf(trials)
+		for _, t := range probes[:min(finalists, len(probes))] {
+			last = append(last, shape.enlarged(t.network.cell))
+		}
 	}
 	round("reservoirs", last)
 	return trials, err

@@ -173,8 +173,10 @@ func (s *search) demerit(p paths, loop bool) (sum float64) {
 	if loop {
 		ends = s.stages
 	}
-	for _, loss := range s.overall(p, ends) {
-		sum += math.Log(loss + tiny)
+	losses := s.overall(p, ends)
+	for _, loss := range losses {
+		// Precision at first counts only as far as it lasts.
+		sum += math.Log(loss + losses[len(losses)-1]/100 + tiny)
 	}
 	return sum
 }
