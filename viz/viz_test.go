@@ -53,6 +53,7 @@ func TestWiring(t *testing.T) {
 	p := g.Add("p", split{"split"}, u)
 	h := g.Add("h", lag{"lag"}, p.Part(0), p.Part(1))
 	m := g.Add("m", lag{"lag"}, u, d, u)
+	g.Share("twin", p, m)
 	g.Output(h, p.Part(1))
 	g.Feed(m, u, 2)
 	g.Feed(p.Part(1), d, 7)
@@ -62,6 +63,7 @@ func TestWiring(t *testing.T) {
 		"node transform: p|split|parts|2", "edge: 3",
 		"node cell: h|lag cell|width|1", "edge: 1 (part 0)", "edge: 2 (part 1, driver)",
 		"node cell: m|lag cell|width|3|order|u, d, u", "edge: 3", "edge: 2", "edge: 3",
+		"node transform: twin|split|parts|2|shares|p", "edge: 3",
 		"node output: output 0", "edge: 1", "node output: output 1", "edge: 2 (part 1)",
 		"edge feedback: 3 (delay 2)", "edge feedback: 2 (part 1, delay 7)", "edge feedback: 4 (delay 1)")
 }
