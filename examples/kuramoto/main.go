@@ -27,7 +27,7 @@ import (
 	"github.com/echodag/echodag/viz/chart"
 )
 
-const core, halo, washout = 4, 6, 100
+const core, halo, washout = 4, 4, 100
 
 type experiment struct {
 	length                               float64
@@ -45,7 +45,7 @@ func main() {
 	flag.Parse()
 	log.SetFlags(0)
 
-	e := experiment{length: 100, points: 128, units: 2000, rows: 2500, starts: 11, horizon: 700}
+	e := experiment{length: 100, points: 128, units: 4000, rows: 4000, starts: 11, horizon: 600}
 	trials, err := e.run(context.Background())
 	if err != nil {
 		log.Fatal(err)
@@ -73,7 +73,8 @@ func (e experiment) run(ctx context.Context) ([]trial, error) {
 
 	model, err := compile.Graph(preset.Local(e.points, core, halo, e.units,
 		preset.Graph(graph.Washout(washout)),
-		preset.Reservoir(reservoir.FeedbackInit(weights.Random().Scale(0.1))),
+		// The next row depends on this one alone, so the cell needs little memory.
+		preset.Reservoir(reservoir.Radius(0.3), reservoir.BiasScale(0.5), reservoir.FeedbackInit(weights.Random().Scale(0.1))),
 		preset.Readout(readout.Alpha(1e-4))))
 	if err != nil {
 		return nil, err
