@@ -125,17 +125,6 @@ func (g *Graph) Add(name string, kind node.Kind, in ...Value) Value {
 	return Value{g, name}
 }
 
-// Share adds a node that applies the kind and the very parameters of owner to
-// other values, as wide as those that owner reads. It has a state of its own.
-//
-// The parameters are stored once, under the owner's name. Nodes that share a
-// learner are fitted together, on the rows of them all. Columns of data that meet
-// the same weights get the same scaling.
-func (g *Graph) Share(name string, owner Value, in ...Value) Value {
-	g.wire(append(slices.Clip(in), owner), func(names []string) error { return g.share(name, owner.name, names[:len(in)]) })
-	return Value{g, name}
-}
-
 // Output appends values to the graph's results.
 func (g *Graph) Output(values ...Value) { g.wire(values, g.output) }
 
@@ -212,31 +201,6 @@ func (g *Graph) add(name string, kind node.Kind, in []string) error {
 		step, err := node.Trace(kind, widths)
 		return Node{Kind: kind, Step: step, Owner: name}, err
 	})
-}
-
-func (g *Graph) share(name, owner string, in []string) error {
-	return g.insert(name, in, func(widths []int) (Node, error) {
-		i := g.index(owner)
-		if i < 0 {
-			return Node{}, fmt.Errorf("there is no node named %q to share with", owner)
-		}
-		if want := g.sourceWidths(g.nodes[i]); !slices.Equal(widths, want) {
-			return Node{}, fmt.Errorf("its sources have the widths %v, but those of %q, with which it shares, have %v", widths, owner, want)
-		}
-		return g.nodes[i], nil
-	})
-}
-
-// index returns the place of the named node, or −1.
-func (g *Graph) index(name string) int {
-	return slices.IndexFunc(g.nodes, func(n Node) bool { return n.Name == name })
-}
-
-func (g *Graph) sourceWidths(n Node) (widths []int) {
-	for _, source := range n.In {
-		widths = append(widths, g.widths[source])
-	}
-	return widths
 }
 
 // insert adds a node with the kind, step and owner of the one that like returns
@@ -323,42 +287,6 @@ func (g *Graph) Err() error {
 		return errors.New("the graph has no output")
 	}
 	return nil
-}
-
-// Adjusted returns a copy of g in which the named node has other settings, as
-// have all that share their parameters with it.
-func (g *Graph) Adjusted(name string, changes ...node.Adjustment) (*Graph, error) {
-	i := g.index(name)
-	if i < 0 {
-		return nil, fmt.Errorf("there is no node named %q", name)
-	}
-	n := g.nodes[i]
-	err := safely.Do(func() (err error) {
-		for _, change := range changes {
-			if change == nil {
-				continue
-			}
-			if n.Kind, err = change.Adjust(n.Kind); err != nil {
-				return err
-			}
-		}
-		n.Step, err = node.Trace(n.Kind, g.sourceWidths(n))
-		return err
-	})
-	if err == nil && !n.Step.SameShape(g.nodes[i].Step) {
-		err = errors.New("the change alters its outputs, state or parameters")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("node %q: %w", name, err)
-	}
-	c := g.Clone()
-	c.nodes = slices.Clone(g.nodes)
-	for j := range c.nodes {
-		if other := &c.nodes[j]; other.Owner == n.Owner {
-			other.Kind, other.Step = n.Kind, n.Step
-		}
-	}
-	return c, nil
 }
 
 // Clone returns a copy that further wiring of g does not change.
