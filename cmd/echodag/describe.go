@@ -63,7 +63,9 @@ func (s summary) nodeRows() (rows [][]string) {
 		for _, name := range n.Out {
 			widths = append(widths, strconv.Itoa(s.Graph.Width(name)))
 		}
-		if kind, ok := n.Kind.(node.Describer); ok {
+		if n.Shares() {
+			settings = []string{"shares " + n.Owner}
+		} else if kind, ok := n.Kind.(node.Describer); ok {
 			for _, setting := range kind.Describe() {
 				settings = append(settings, setting.Name+" "+setting.Value)
 			}

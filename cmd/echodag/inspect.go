@@ -84,7 +84,7 @@ func summarize(g *graph.Graph, model *compile.Model) summary {
 				shape = append(shape, p.Cols)
 			}
 			if p.Name != "" {
-				s.Parameters[lower.ParamName(n.Name, p.Name)] = shape
+				s.Parameters[lower.ParamName(n.Owner, p.Name)] = shape
 			}
 		}
 	}

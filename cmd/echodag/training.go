@@ -57,12 +57,12 @@ func (f graphFlags) prepare(con *console, files dataFlags, targets input, opts [
 	if err != nil {
 		return nil, err
 	}
+	if t.model, err = compile.Graph(g, opts...); err != nil {
+		return nil, f.Graph.blame(err)
+	}
 	names, err := t.fill(g)
 	if err != nil {
 		return nil, err
-	}
-	if t.model, err = compile.Graph(g, opts...); err != nil {
-		return nil, f.Graph.blame(err)
 	}
 	t.model, err = t.model.WithColumns(names)
 	return t, err
@@ -106,15 +106,22 @@ func (t *training) fill(g *graph.Graph) (map[string][]string, error) {
 		return nil, t.graph.blame(errors.New("the graph has no readout to fit; run takes it as it is"))
 	case t.targets != nil:
 		return t.fillTargets(g)
-	case len(readouts) > 1:
-		return nil, t.graph.blame(fmt.Errorf("the readouts %s each need targets of their own: use fit --targets", quoted(readouts)))
+	}
+	predicts, err := t.model.Predicts()
+	if err != nil {
+		return nil, t.graph.blame(fmt.Errorf("%w: use fit --targets", err))
 	}
 	if err := t.data.fill(g, "inputs", seriesLayouts(g)...); err != nil {
 		return nil, err
 	}
 	names := maps.Clone(t.data.names)
-	if next := names[g.Inputs()[0].Name]; len(next) == g.Width(readouts[0]) {
-		names[readouts[0]] = next
+	if next := names[g.Inputs()[0].Name]; next != nil {
+		for readout, columns := range predicts {
+			for _, j := range columns {
+				names[readout] = append(names[readout], next[j])
+			}
+		}
+		names[g.Outputs()[0]] = next
 	}
 	return names, nil
 }
