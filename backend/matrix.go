@@ -35,10 +35,10 @@ func Dense(m mat.Matrix) *Matrix {
 // rows and they take less room that way.
 func MatrixOf(m mat.Matrix) *Matrix {
 	lister, ok := m.(mat.RowNonZeroDoer)
-	if !ok {
+	rows, cols := m.Dims()
+	if !ok || cols == 1 { // a vector is never sparse
 		return Dense(m)
 	}
-	rows, cols := m.Dims()
 	s := &Matrix{Rows: rows, Cols: cols, RowStart: make([]int32, 1, rows+1)}
 	var row []Entry
 	for i := range rows {

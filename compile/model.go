@@ -72,6 +72,23 @@ func Graph(g *graph.Graph, opts ...Option) (*Model, error) {
 	return m, nil
 }
 
+// apply sets the options, and refuses a device that cannot run a node's Go function.
+func (m *Model) apply(opts []Option) error {
+	if err := m.options.apply(opts); err != nil {
+		return err
+	}
+	for _, n := range m.graph.Nodes() {
+		if prog := &n.Step.Program; prog.Slots(backend.Invoke) > 0 {
+			exe, err := m.device.Compile(m.precision, prog)
+			if err != nil {
+				return fmt.Errorf("node %q: %w", n.Name, err)
+			}
+			exe.Free()
+		}
+	}
+	return nil
+}
+
 // setParam is for a model under construction.
 func (m *Model) setParam(owner string, p node.Param, w *backend.Matrix) (err error) {
 	if err = p.Check(w); err == nil {

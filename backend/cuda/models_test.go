@@ -207,15 +207,9 @@ func TestGoCodeIsRefused(t *testing.T) {
 		copy(y, x)
 		return nil
 	}), readout.Ridge(2))
-	model, fitErr := compile.Graph(g, compile.Device(d))
-	if fitErr == nil {
-		_, fitErr = model.Fit(t.Context(), waves(0, 30))
-	}
-	moved, forecastErr := fit(t, g, 30).With(compile.Device(d))
-	if forecastErr == nil {
-		_, forecastErr = moved.Forecast(t.Context(), 1)
-	}
-	for _, err := range []error{fitErr, forecastErr} {
+	_, compileErr := compile.Graph(g, compile.Device(d))
+	_, moveErr := fit(t, g, 30).With(compile.Device(d))
+	for _, err := range []error{compileErr, moveErr} {
 		if err == nil || !strings.Contains(err.Error(), `"physics" is Go code`) {
 			t.Errorf("the error is %v", err)
 		}
