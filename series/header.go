@@ -89,8 +89,11 @@ func (s *sheet) cutHeader() error {
 // findHeader returns the index of the header, or -1, and of the first data row.
 // kinds and width describe the data.
 func (s *sheet) findHeader(kinds []kind, width int) (at, start int, err error) {
+	at = slices.IndexFunc(s.rows, func(r row) bool { return r.line == s.headerRow })
+	if s.headerIfFits {
+		s.hasHeader = s.fitsHeader(at, width)
+	}
 	if s.hasHeader {
-		at = slices.IndexFunc(s.rows, func(r row) bool { return r.line == s.headerRow })
 		if at < 0 && s.headerRow > 0 {
 			return 0, 0, fmt.Errorf("row %d, given as --header-row, is empty", s.headerRow)
 		}
@@ -132,6 +135,18 @@ func (s *sheet) findHeader(kinds []kind, width int) (at, start int, err error) {
 		start++
 	}
 	return s.numberedHeader(start)
+}
+
+// fitsHeader reports whether row i, or none for -1, can be the header that was given.
+func (s *sheet) fitsHeader(i, width int) bool {
+	switch {
+	case i < 0:
+		return s.headerRow == 0 && !s.rows[0].has(word)
+	case len(s.expected) == 0:
+		return s.rows[i].isText() && s.rows[i].extent() >= width
+	}
+	_, err := find(s.expected, s.rows[i].cells, len(s.rows[i].cells))
+	return err == nil
 }
 
 // against counts, among the columns of values, the row's words and its cells of

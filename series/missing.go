@@ -136,6 +136,9 @@ func (f Filling) fill(x []float64) bool {
 // A Stretch is the rows from Start up to, but without, End.
 type Stretch struct{ Start, End int }
 
+// LongestGap is the usual limit, in rows, on a gap that a fit bridges.
+const LongestGap = 24
+
 // Stretches splits m at its long gaps. It returns, in order, the stretches that
 // remain without the rows where some column is NaN more than longestGap times in
 // a row. A stretch may have shorter gaps anywhere, also at its ends.
@@ -164,6 +167,21 @@ func Weights(m mat.Matrix, longestGap, washout int) []float64 {
 		for i := s.Start; i < s.End; i++ {
 			if !slices.ContainsFunc(mat.Row(row, i, m), math.IsNaN) {
 				weights[i] = 1
+			}
+		}
+	}
+	return weights
+}
+
+// NextWeights is [Weights] for a fit that predicts the next row of the first so
+// many columns: a row before a NaN in those gets 0 too.
+func NextWeights(m mat.Matrix, predicted, longestGap, washout int) []float64 {
+	weights := Weights(m, longestGap, washout)
+	rows, cols := safely.Dims(m)
+	for i := 1; i < rows; i++ {
+		for j := range min(predicted, cols) {
+			if math.IsNaN(m.At(i, j)) {
+				weights[i-1] = 0
 			}
 		}
 	}

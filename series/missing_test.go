@@ -213,3 +213,11 @@ func TestAdviceNamesOnlyTheCommandsFlags(t *testing.T) {
 		}
 	}
 }
+
+func TestNextWeightsDropTheRowBeforeAMissingTarget(t *testing.T) {
+	nan := math.NaN()
+	m := mat.NewDense(9, 2, []float64{0, 0, 0, nan, 0, 0, 0, 0, nan, 0, nan, 0, 0, 0, 0, 0, 0, 0})
+	if got, want := series.NextWeights(m, 1, 1, 1), []float64{1, 0, 1, 0, 0, 0, 0, 1, 1}; !slices.Equal(got, want) {
+		t.Errorf("the weights are %v, want %v", got, want)
+	}
+}

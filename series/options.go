@@ -10,15 +10,16 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	columns    []string // chosen by the user
-	expected   []string // used if the file has names and the user chose none
-	last       []string // put after those
-	timeColumn string
-	noTime     bool
-	headerRow  int
-	hasHeader  bool // whether headerRow was given
-	decimal    DecimalMark
-	dates      DateOrder
+	columns      []string // chosen by the user
+	expected     []string // used if the file has names and the user chose none
+	last         []string // put after those
+	timeColumn   string
+	noTime       bool
+	headerRow    int
+	hasHeader    bool // whether headerRow was given
+	headerIfFits bool
+	decimal      DecimalMark
+	dates        DateOrder
 
 	allowMissing, regular bool
 	missingWords          []string
@@ -67,6 +68,13 @@ func NoTime() Option {
 // left out.
 func HeaderRow(row int) Option {
 	return func(s *settings) { s.headerRow, s.hasHeader = row, true }
+}
+
+// HeaderRowIfFits is [HeaderRow] for a file that may be laid out like another. It
+// has no effect unless that row has the names of [ColumnsIfNamed] or, without
+// those, a word for each column. Row 0 fits a file that starts with no word.
+func HeaderRowIfFits(row int) Option {
+	return func(s *settings) { s.headerRow, s.hasHeader, s.headerIfFits = row, true, true }
 }
 
 // Decimal gives the decimal mark of a CSV file (flag --decimal).

@@ -26,13 +26,7 @@ func (r *scoring) fitter(ctx context.Context, s Settings) (fitter, error) {
 	if err != nil {
 		return nil, err
 	}
-	nodes := g.Nodes()
-	head := nodes[slices.IndexFunc(nodes, func(n graph.Node) bool { return node.IsReadout(n.Kind) })]
-	shared := &sweeper{Learner: head.Kind.(node.Learner), params: head.Step.Params, sweep: readout.SweepOf(head.Kind), alphas: r.alphas, path: head.Name + ".alpha"}
-
-	// Under any other feedback, the states at the origins could depend on α.
-	edges := g.Feedback()
-	if len(r.alphas) == 1 || shared.sweep == nil || len(edges) > 1 || edges[0].From != g.Outputs()[0] {
+	if len(r.alphas) == 1 || !canSweep(g) {
 		return func(alpha int) (*compile.Model, []compile.State, error) {
 			g, err := r.graph(s.with(r.alphas[alpha]))
 			if err != nil {
@@ -42,17 +36,60 @@ func (r *scoring) fitter(ctx context.Context, s Settings) (fitter, error) {
 		}, nil
 	}
 
-	if g, err = g.Adjusted(head.Name, shared); err != nil {
-		return nil, err
+	var sweepers []*sweeper
+	for _, head := range heads(g) {
+		sweep := &sweeper{Learner: head.Kind.(node.Learner), head: head, alphas: r.alphas, path: r.alphaPath}
+		if g, err = g.Adjusted(head.Name, sweep); err != nil {
+			return nil, err
+		}
+		sweepers = append(sweepers, sweep)
 	}
 	blank, states, err := r.fit(ctx, g)
-	return func(alpha int) (*compile.Model, []compile.State, error) {
-		if err := shared.failures[alpha]; err != nil {
-			return nil, nil, err
+	return func(alpha int) (model *compile.Model, _ []compile.State, err error) {
+		model = blank
+		for _, sweep := range sweepers {
+			if err = sweep.failures[alpha]; err == nil {
+				model, err = model.WithParams(sweep.head.Name, sweep.fits[alpha].Params)
+			}
+			if err != nil {
+				return nil, nil, err
+			}
 		}
-		model, err := blank.WithParams(head.Name, shared.fits[alpha].Params)
-		return model, states, err
+		return model, states, nil
 	}, err
+}
+
+// heads returns the readouts that have parameters of their own.
+func heads(g *graph.Graph) []graph.Node {
+	return slices.DeleteFunc(g.Nodes(), func(n graph.Node) bool { return !node.IsReadout(n.Kind) || n.Shares() })
+}
+
+// setsEveryAlpha reports whether a path leads to the α of each of the heads, and to nothing else.
+func (e *Evaluator) setsEveryAlpha(path string, g *graph.Graph) bool {
+	var root object
+	_ = decode(e.study.Graph, &root) // the graph wrote it
+	owners, key, _ := find(root, path)
+	return key == "alpha" && slices.EqualFunc(owners, heads(g), func(o object, n graph.Node) bool { return o["name"] == n.Name })
+}
+
+// canSweep reports whether each readout can solve for many α, and α changes
+// neither the features of any nor the states at the origins.
+func canSweep(g *graph.Graph) bool {
+	if edges := g.Feedback(); len(edges) > 1 || edges[0].From != g.Outputs()[0] {
+		return false
+	}
+	fitted := map[string]bool{} // the values that depend on a readout
+	for _, n := range g.Sorted() {
+		head, after := node.IsReadout(n.Kind), slices.ContainsFunc(n.In, func(in string) bool { return fitted[in] })
+		_, learns := n.Kind.(node.Learner)
+		if head && readout.SweepOf(n.Kind) == nil || after && (learns || n.Step.Program.Stateful()) {
+			return false
+		}
+		for _, out := range n.Out {
+			fitted[out] = head || after
+		}
+	}
+	return true
 }
 
 func (r *scoring) fit(ctx context.Context, g *graph.Graph) (*compile.Model, []compile.State, error) {
@@ -71,8 +108,7 @@ func (r *scoring) fit(ctx context.Context, g *graph.Graph) (*compile.Model, []co
 // scales them. It gives the model zeros, and keeps the fit of every α.
 type sweeper struct {
 	node.Learner
-	params []node.Param
-	sweep  readout.Sweep
+	head   graph.Node
 	alphas []Settings
 	path   string
 
@@ -83,7 +119,7 @@ type sweeper struct {
 func (s *sweeper) Adjust(node.Kind) (node.Kind, error) { return s, nil }
 
 func (s *sweeper) Fit(ctx context.Context, dev backend.Device, src node.Source) (node.Fit, error) {
-	solve, err := s.sweep(ctx, dev, src)
+	solve, err := readout.SweepOf(s.head.Kind)(ctx, dev, src)
 	if err != nil {
 		return node.Fit{}, err
 	}
@@ -96,7 +132,7 @@ func (s *sweeper) Fit(ctx context.Context, dev backend.Device, src node.Source) 
 		s.fits[i], s.failures[i] = solve(alpha)
 	}
 	zeros := map[string]*backend.Matrix{}
-	for _, p := range s.params {
+	for _, p := range s.head.Step.Params {
 		zeros[p.Name] = backend.Dense(mat.NewDense(p.Rows, max(p.Cols, 1), nil))
 	}
 	return node.Fit{Params: zeros}, nil

@@ -23,8 +23,9 @@ type Evaluator struct {
 	held  *holdout
 	id    string
 
-	searched []Range    // all but α
-	alphas   []Settings // what each trial tries; one that is empty if α is not searched
+	searched  []Range    // all but α
+	alphaPath string     // of the range that sets the α of every readout
+	alphas    []Settings // what each trial tries; one that is empty if α is not searched
 }
 
 // NewEvaluator checks a study, whose graph has the built-in kinds or your own.
@@ -61,11 +62,11 @@ func NewEvaluator(s *Study, own ...node.Kind) (*Evaluator, error) {
 		return nil, err
 	}
 	for _, r := range e.study.Space {
-		if r.Path != g.Readouts()[0]+".alpha" {
+		if !e.setsEveryAlpha(r.Path, g) || e.alphaPath != "" {
 			e.searched = append(e.searched, r)
 			continue
 		}
-		e.alphas = nil
+		e.alphaPath, e.alphas = r.Path, nil
 		for _, alpha := range r.grid() {
 			e.alphas = append(e.alphas, Settings{r.Path: alpha})
 		}

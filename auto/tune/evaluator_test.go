@@ -60,11 +60,15 @@ func TestAScoreIsThatOfOrdinaryFitsAndForecasts(t *testing.T) {
 		y    = `{"name": "y", "width": 3, "alpha": ALPHA, "in": ["h"], "kind": `
 	)
 	for name, body := range map[string]string{
-		"auto":           u + `], "nodes": [` + h + `["u"]}, ` + y + `"auto"}], "outputs": ["y"]`,
-		"ridge, minmax":  u + `], "nodes": [` + h + `["u"]}, ` + y + `"ridge", "bias": false}], "outputs": ["y"], "scaling": "minmax"`,
-		"noise":          u + `], "nodes": [` + h + `["u"], "noise": 0.001}, ` + y + `"svd"}], "outputs": ["y"]`,
-		"with no sweep":  u + `], "nodes": [` + h + `["u"]}, ` + y + `"incremental_ridge"}], "outputs": ["y"]`,
-		"an increment":   u + `], "nodes": [` + h + `["u"]}, ` + y + `"auto"}, {"name": "s", "kind": "add", "in": ["u", "y"]}], "outputs": ["s"]`,
+		"auto":          u + `], "nodes": [` + h + `["u"]}, ` + y + `"auto"}], "outputs": ["y"]`,
+		"ridge, minmax": u + `], "nodes": [` + h + `["u"]}, ` + y + `"ridge", "bias": false}], "outputs": ["y"], "scaling": "minmax"`,
+		"noise":         u + `], "nodes": [` + h + `["u"], "noise": 0.001}, ` + y + `"svd"}], "outputs": ["y"]`,
+		"with no sweep": u + `], "nodes": [` + h + `["u"]}, ` + y + `"incremental_ridge"}], "outputs": ["y"]`,
+		"an increment":  u + `], "nodes": [` + h + `["u"]}, ` + y + `"auto"}, {"name": "s", "kind": "add", "in": ["u", "y"]}], "outputs": ["s"]`,
+		"an ensemble": u + `], "nodes": [` + h + `["u"]}, ` + y + `"auto"}, {"name": "g", "kind": "esn", "units": 9, "in": ["u"]},
+			{"name": "y2", "kind": "ridge", "width": 3, "alpha": ALPHA, "in": ["g"]}, {"name": "m", "kind": "mean", "in": ["y", "y2"]}], "outputs": ["m"]`,
+		"stacked": u + `], "nodes": [` + h + `["u"]}, ` + y + `"auto"},
+			{"name": "y2", "kind": "ridge", "width": 3, "alpha": ALPHA, "in": ["y"]}, {"name": "m", "kind": "mean", "in": ["y", "y2"]}], "outputs": ["m"]`,
 		"a driver":       u + `, {"name": "d", "width": 2}], "nodes": [` + h + `["u", "d"]}, ` + y + `"auto"}], "outputs": ["y"]`,
 		"a delayed edge": u + `, {"name": "v", "width": 3}], "nodes": [` + h + `["u", "v"]}, ` + y + `"auto"}], "outputs": ["y"], "feedback": [{"from": "y", "to": "u"}, {"from": "y", "to": "v", "delay": 3}]`,
 	} {
@@ -73,7 +77,7 @@ func TestAScoreIsThatOfOrdinaryFitsAndForecasts(t *testing.T) {
 				t.Skip("the short run has one graph that shares its scan, and one that cannot")
 			}
 			file := func(seed int, alpha float64) string {
-				return fmt.Sprintf(`{"seed": %d, "washout": 20, %s}`, seed, strings.Replace(body, "ALPHA", fmt.Sprint(alpha), 1))
+				return fmt.Sprintf(`{"seed": %d, "washout": 20, %s}`, seed, strings.ReplaceAll(body, "ALPHA", fmt.Sprint(alpha)))
 			}
 			series, drivers := lorenz(t), []mat.Matrix{}
 			var driver *mat.Dense
@@ -90,7 +94,7 @@ func TestAScoreIsThatOfOrdinaryFitsAndForecasts(t *testing.T) {
 
 			s, err := tune.NewStudy(decode(t, file(5, 3)), horizon, series, drivers...)
 			modeltest.Check(t, err)
-			s.Space, s.Origins, s.Seeds, s.Loss = ranges(t, "y.alpha=1,1e-4,1e-2"), 3, 2, tune.Loss{Kind: tune.Standard, Error: tune.MAE}
+			s.Space, s.Origins, s.Seeds, s.Loss = ranges(t, "y*.alpha=1,1e-4,1e-2"), 3, 2, tune.Loss{Kind: tune.Standard, Error: tune.MAE}
 			r := run(t, s)
 			if len(r.Trials) != 1 || math.Abs(r.Best.Score-want) > 1e-7*want {
 				t.Errorf("%d trials give %v, want one that gives %v", len(r.Trials), r.Best.Score, want)

@@ -12,44 +12,29 @@ import (
 
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/series"
 )
 
 // A holdout is the data of a study, cut into the rows that are fitted and the
 // forecasts that are scored.
 type holdout struct {
-	data    map[string]*mat.Dense
-	fitted  int   // rows
-	origins []int // the first row of each forecast, each past fitted
+	data    map[string]*mat.Dense // without NaN
+	gapped  *mat.Dense            // the fitted rows of all inputs as given; nil if they have no NaN
+	fitted  int                   // rows
+	origins []int                 // the first row of each forecast, each past fitted
 	horizon int
-	truths  []*mat.Dense
+	truths  []*mat.Dense // with NaN
 }
 
 func newHoldout(s *Study, g *graph.Graph) (*holdout, error) {
-	h := &holdout{data: map[string]*mat.Dense{}, horizon: s.Horizon}
-	series := g.Inputs()[0].Name
-	rows := len(s.Data[series])
-	for i, in := range g.Inputs() {
-		values := s.Data[in.Name]
-		if len(values) == 0 {
-			if i == 0 || g.NeedsData(in.Name) {
-				return nil, fmt.Errorf("input %q is given no data", in.Name)
-			}
-			continue
-		}
-		m, err := values.Matrix(rows, in.Width)
-		if err != nil {
-			return nil, fmt.Errorf("the data of input %q: %w", in.Name, err)
-		}
-		h.data[in.Name] = mat.NewDense(rows, in.Width, m.Values)
+	all, inputs, err := sideBySide(s.Data, g)
+	if err != nil {
+		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Data)) {
-		if h.data[name] == nil {
-			return nil, fmt.Errorf("the data of %q has no rows, or no input of that name", name)
-		}
-	}
-
+	rows, cols := all.Dims()
 	held := int(math.Round(s.Holdout * float64(rows)))
-	h.fitted = rows - held
+	h := &holdout{data: map[string]*mat.Dense{}, fitted: rows - held, horizon: s.Horizon}
 	places := held - s.Horizon
 	if places < 1 {
 		return nil, fmt.Errorf("a holdout of %v is %d of the %d rows, and must be more than the horizon of %d; raise holdout or lower horizon",
@@ -58,9 +43,74 @@ func newHoldout(s *Study, g *graph.Graph) (*holdout, error) {
 	n := min(s.Origins, places)
 	for k := range n { // the last forecast ends with the data
 		origin := rows - s.Horizon - (n-1-k)*(places-1)/max(n-1, 1)
-		h.origins, h.truths = append(h.origins, origin), append(h.truths, h.rows(origin, origin+s.Horizon)[series].(*mat.Dense))
+		h.origins, h.truths = append(h.origins, origin), append(h.truths, all.Slice(origin, origin+s.Horizon, 0, inputs[0].Width).(*mat.Dense))
+	}
+	if !slices.ContainsFunc(h.truths, hasValue) {
+		return nil, errors.New("every value that the forecasts would be scored on is missing; raise holdout")
+	}
+
+	// A straight line across a held-out gap would show a forecast its future.
+	filled, err := series.Fill(all, series.Previous)
+	if err == nil && slices.ContainsFunc(all.RawMatrix().Data[:h.fitted*cols], math.IsNaN) {
+		h.gapped = all.Slice(0, h.fitted, 0, cols).(*mat.Dense)
+		var bridged *mat.Dense
+		if bridged, err = series.Fill(h.gapped, series.Linear); err == nil {
+			filled.Copy(bridged)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the rows before the holdout: %w", err)
+	}
+	from := 0
+	for _, in := range inputs {
+		h.data[in.Name] = filled.Slice(0, rows, from, from+in.Width).(*mat.Dense)
+		from += in.Width
 	}
 	return h, nil
+}
+
+func hasValue(m *mat.Dense) bool {
+	for row := range series.Rows(m) {
+		if slices.ContainsFunc(row, finite) {
+			return true
+		}
+	}
+	return false
+}
+
+// sideBySide checks a study's data, and joins that of the inputs that have any.
+func sideBySide(data map[string][][]node.Measure, g *graph.Graph) (all *mat.Dense, inputs []graph.Input, err error) {
+	rows := len(data[g.Inputs()[0].Name])
+	for i, in := range g.Inputs() {
+		switch n := len(data[in.Name]); {
+		case n == 0 && (i == 0 || g.NeedsData(in.Name)):
+			return nil, nil, fmt.Errorf("input %q is given no data", in.Name)
+		case n == rows:
+			inputs = append(inputs, in)
+		case n > 0:
+			return nil, nil, fmt.Errorf("the data of input %q has %d rows, but the series has %d", in.Name, n, rows)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(data)) {
+		if !slices.ContainsFunc(inputs, func(in graph.Input) bool { return in.Name == name }) {
+			return nil, nil, fmt.Errorf("the data of %q has no rows, or no input of that name", name)
+		}
+	}
+	var values []float64
+	for t := range rows {
+		for _, in := range inputs {
+			row := data[in.Name][t]
+			if len(row) != in.Width {
+				return nil, nil, fmt.Errorf("row %d of input %q has %d values, want %d", t, in.Name, len(row), in.Width)
+			}
+			for _, v := range row {
+				if values = append(values, float64(v)); math.IsInf(float64(v), 0) {
+					return nil, nil, fmt.Errorf("row %d of input %q has %v", t, in.Name, v)
+				}
+			}
+		}
+	}
+	return mat.NewDense(rows, len(values)/rows, values), inputs, nil
 }
 
 // rows returns the rows [from, to) of all the data.
@@ -76,8 +126,8 @@ func (h *holdout) rows(from, to int) compile.Data {
 func checkLoop(g *graph.Graph) error {
 	in, out := g.Inputs()[0], g.Outputs()[0]
 	switch {
-	case len(g.Readouts()) != 1:
-		return fmt.Errorf("tuning needs a graph with one readout, to learn the next row; it has %q", g.Readouts())
+	case len(g.Readouts()) == 0:
+		return errors.New("tuning needs a graph with a readout, to learn the next row")
 	case g.Width(out) != in.Width:
 		return fmt.Errorf("output %q has width %d, so it cannot forecast input %q, of width %d", out, g.Width(out), in.Name, in.Width)
 	case slices.Contains(g.Drivers(), in.Name):
@@ -94,12 +144,16 @@ func (h *holdout) checkWashout(g *graph.Graph) error {
 }
 
 func (h *holdout) fit(ctx context.Context, m *compile.Model) (*compile.Model, error) {
-	data := h.rows(0, h.fitted)
+	g, data := m.Graph(), h.rows(0, h.fitted)
 	var inputs []mat.Matrix
-	for _, in := range m.Graph().Inputs() {
+	for _, in := range g.Inputs() {
 		inputs = append(inputs, data[in.Name])
 	}
-	return m.Fit(ctx, inputs[0], inputs[1:]...)
+	var weights []float64
+	if h.gapped != nil {
+		weights = series.NextWeights(h.gapped, g.Inputs()[0].Width, series.LongestGap, g.Washout())
+	}
+	return m.FitWeighted(ctx, weights, inputs[0], inputs[1:]...)
 }
 
 // states runs on from the end of a fit, and returns for each origin the state

@@ -69,19 +69,23 @@ func (e StepError) MarshalText() ([]byte, error) { return stepErrors.Marshal(e) 
 // UnmarshalText is the inverse of MarshalText.
 func (e *StepError) UnmarshalText(text []byte) error { return stepErrors.Unmarshal(e, text) }
 
-func (e StepError) of(forecast, truth, units []float64) float64 {
-	var sum float64
+// of returns the error over the columns whose truth is known, if any is.
+func (e StepError) of(forecast, truth, units []float64) (_ float64, known bool) {
+	var sum, n float64
 	for j, unit := range units {
+		if math.IsNaN(truth[j]) {
+			continue
+		}
 		d := math.Abs(forecast[j]-truth[j]) / unit
 		if e != MAE {
 			d *= d
 		}
-		sum += d
+		sum, n = sum+d, n+1
 	}
-	if sum /= float64(len(units)); e == NRMSE || e == RMSE {
-		return math.Sqrt(sum)
+	if sum /= n; e == NRMSE || e == RMSE {
+		sum = math.Sqrt(sum)
 	}
-	return sum
+	return sum, n > 0
 }
 
 // units returns what the error of each column is divided by.
@@ -92,7 +96,8 @@ func (e StepError) units(truths []*mat.Dense) []float64 {
 		for _, truth := range truths {
 			column = append(column, mat.Col(nil, j, truth)...)
 		}
-		if slices.Min(column) < slices.Max(column) { // or a rounded mean would leave a deviation
+		column = slices.DeleteFunc(column, math.IsNaN)
+		if len(column) > 0 && slices.Min(column) < slices.Max(column) { // or a rounded mean would leave a deviation
 			units[j] = cmp.Or(stat.PopStdDev(column, nil), 1)
 		}
 	}
@@ -121,25 +126,31 @@ func (l Loss) threshold() float64 {
 }
 
 // of returns the loss of finite forecasts, each of the shape of all the truths.
+// A step at which no truth is known ends no horizon, and is in no mean.
 func (l Loss) of(forecasts, truths []*mat.Dense) float64 {
-	units, errs := l.Error.units(truths), make([]float64, len(truths))
+	units, errs := l.Error.units(truths), make([]float64, 0, len(truths))
 	var sum, weights float64
 	alive := 1.0
 	for t := range truths[0].RawMatrix().Rows {
+		errs = errs[:0]
 		for i, truth := range truths {
-			errs[i] = max(l.Error.of(forecasts[i].RawRowView(t), truth.RawRowView(t), units), 1e-12)
+			if e, known := l.Error.of(forecasts[i].RawRowView(t), truth.RawRowView(t), units); known {
+				errs = append(errs, max(e, 1e-12))
+			}
 		}
-		if l.Kind.hasThreshold() {
-			slices.Sort(errs)
-			alive *= l.survival((errs[(len(errs)-1)/2] + errs[len(errs)/2]) / 2)
+		switch n := len(errs); {
+		case l.Kind.hasThreshold():
+			if slices.Sort(errs); n > 0 {
+				alive *= l.survival((errs[(n-1)/2] + errs[n/2]) / 2)
+			}
 			sum, weights = sum-alive, 1
-			continue
+		case n > 0:
+			w := 1.0
+			if l.Kind == Lyapunov {
+				w = math.Exp(-float64(t) / 64)
+			}
+			sum, weights = sum+w*stat.GeometricMean(errs, nil), weights+w
 		}
-		w := 1.0
-		if l.Kind == Lyapunov {
-			w = math.Exp(-float64(t) / 64)
-		}
-		sum, weights = sum+w*stat.GeometricMean(errs, nil), weights+w
 	}
 	return sum / weights
 }

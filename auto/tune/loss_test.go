@@ -51,3 +51,11 @@ func TestStepErrorsByHand(t *testing.T) {
 		}
 	}
 }
+
+func TestTheMedianOfAnEvenBatchIsBetweenTheMiddlePair(t *testing.T) {
+	one := func(v float64) *mat.Dense { return mat.NewDense(1, 1, []float64{v}) }
+	forecasts, truths := []*mat.Dense{one(0.5), one(0.1), one(9)}, []*mat.Dense{one(0), one(0), one(math.NaN())}
+	if got := (Loss{Kind: SoftHorizon, Error: MAE}).of(forecasts, truths); math.Abs(got+0.5) > 1e-12 {
+		t.Errorf("a median at the threshold gives %v, want -0.5", got)
+	}
+}

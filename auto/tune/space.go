@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,9 +49,13 @@ func valueOf(n graph.Node, key string) json.RawMessage {
 
 func hasKey(n graph.Node, key string) bool { return valueOf(n, key) != nil }
 
-// defaultSpace returns the usual ranges that the cells and the readout take. It
-// leaves alone a setting that is not a number, such as a leak for each unit.
+var digits = regexp.MustCompile(`[0-9]+`)
+
+// defaultSpace returns the usual ranges that the cells and the readouts take. It
+// leaves alone a setting that is not a number, such as a leak for each unit. In
+// an ensemble, nodes whose names differ only in their numbers are tied.
 func (e *Evaluator) defaultSpace(g *graph.Graph) (space []Range) {
+	ensemble := len(heads(g)) > 1
 	for _, n := range g.Nodes() {
 		for _, r := range usual {
 			own := valueOf(n, r.Path)
@@ -58,12 +63,21 @@ func (e *Evaluator) defaultSpace(g *graph.Graph) (space []Range) {
 			if r.Path != "alpha" {
 				suits = n.Step.Program.Stateful()
 			}
-			if !suits || own != nil && json.Unmarshal(own, new(float64)) != nil {
+			if !suits || n.Shares() || own != nil && json.Unmarshal(own, new(float64)) != nil {
 				continue
 			}
-			r.Path = n.Name + "." + r.Path
-			if _, err := e.graph(Settings{r.Path: r.at(0.5)}); err == nil {
-				space = append(space, r)
+			paths := []string{n.Name + "." + r.Path}
+			if ensemble {
+				paths = slices.Insert(paths, 0, digits.ReplaceAllString(n.Name, "[0-9]*")+"."+r.Path)
+			}
+			for _, r.Path = range paths {
+				if slices.ContainsFunc(space, func(tied Range) bool { return tied.Path == r.Path }) {
+					break
+				}
+				if _, err := e.graph(Settings{r.Path: r.at(0.5)}); err == nil {
+					space = append(space, r)
+					break
+				}
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/echodag/echodag/auto/tune"
 	"github.com/echodag/echodag/internal/modeltest"
+	"github.com/echodag/echodag/node"
 )
 
 // unscored gives every trial a score of 0, and does no work.
@@ -144,13 +145,15 @@ func TestMistakesComeBeforeAnyTrial(t *testing.T) {
 		"unknown method":      func(s *tune.Study) { s.Method = 9 },
 		"has none":            func(s *tune.Study) { s.Loss = tune.Loss{Kind: tune.Standard, Threshold: new(1.0)} },
 		"threshold must be":   func(s *tune.Study) { s.Loss.Threshold = new(0.0) },
-		"NaN":                 func(s *tune.Study) { s.Data["u"][239][0] = math.NaN() },
-		"has 2 values":        func(s *tune.Study) { s.Data["u"][3] = []float64{1, 2} },
+		"has +Inf":            func(s *tune.Study) { s.Data["u"][239][0] = node.Measure(math.Inf(1)) },
+		"is missing; raise":   func(s *tune.Study) { blank(s, 180, 240) },
+		"before the holdout":  func(s *tune.Study) { blank(s, 0, 180) },
+		"has 2 values":        func(s *tune.Study) { s.Data["u"][3] = []node.Measure{1, 2} },
 		"no input of that":    func(s *tune.Study) { s.Data["d"] = s.Data["u"] },
 		"given no data":       func(s *tune.Study) { s.Data = nil },
 		"choices and bounds":  func(s *tune.Study) { s.Space = []tune.Range{{Path: "h.leak", High: 1, Choices: []json.RawMessage{}}} },
 		"the graph: line 1":   swap("{", "["),
-		"one readout":         swap(`"kind": "auto", "in": ["h"], "width": 3`, `"kind": "esn", "in": ["h"], "units": 3`),
+		"with a readout":      swap(`"kind": "auto", "in": ["h"], "width": 3`, `"kind": "esn", "in": ["h"], "units": 3`),
 		"searched by default": swap(plain, `{"inputs": [{"name": "u", "width": 3}], "nodes": [{"name": "y", "kind": "pinv", "in": ["u"], "width": 3}], "outputs": ["y"]}`),
 		"would read the truth": func(s *tune.Study) {
 			s.Graph = []byte(strings.NewReplacer(`3}], "nodes"`, `3}, {"name": "v", "width": 3}], "feedback": [{"from": "y", "to": "v"}], "nodes"`,

@@ -26,11 +26,13 @@ type Study struct {
 	// Graph is a graph file, of a model that [compile.Model.Fit] can fit.
 	Graph json.RawMessage `json:"graph"`
 
-	// Data has the series and the drivers, by the name of their input.
-	Data map[string]node.Rows `json:"data"`
+	// Data has the series and the drivers, by the name of their input. NaN is a
+	// missing value: it is filled in where a model reads it, and neither fitted
+	// nor scored.
+	Data map[string][][]node.Measure `json:"data"`
 
 	// Space has the settings to search. If it is empty, they are the radius,
-	// leak and input scales of every cell, and the readout's α.
+	// leak and input scales of every cell, and the α of the readouts.
 	Space []Range `json:"space"`
 
 	Horizon int     `json:"horizon"` // rows in each forecast
@@ -70,10 +72,15 @@ func NewStudy(g *graph.Graph, horizon int, series mat.Matrix, drivers ...mat.Mat
 	if len(drivers) >= len(inputs) {
 		return nil, fmt.Errorf("%d drivers are given, but the graph has inputs for %d", len(drivers), len(inputs)-1)
 	}
-	s := &Study{Graph: file, Data: map[string]node.Rows{}, Horizon: horizon, Holdout: 0.25, Origins: 8, Seeds: 3, Population: 12, Trials: 96}
+	s := &Study{Graph: file, Data: map[string][][]node.Measure{}, Horizon: horizon, Holdout: 0.25, Origins: 8, Seeds: 3, Population: 12, Trials: 96}
 	for i, m := range slices.Concat([]mat.Matrix{series}, drivers) {
-		if rows, _ := safely.Dims(m); rows > 0 {
-			s.Data[inputs[i].Name] = node.RowsOf(m)
+		rows, cols := safely.Dims(m)
+		for t := range rows {
+			row := make([]node.Measure, cols)
+			for j := range row {
+				row[j] = node.Measure(m.At(t, j))
+			}
+			s.Data[inputs[i].Name] = append(s.Data[inputs[i].Name], row)
 		}
 	}
 	return s, nil

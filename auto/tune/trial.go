@@ -10,6 +10,7 @@ import (
 
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/node"
+	"github.com/echodag/echodag/series"
 )
 
 // A Trial is one place in the space, and how it did.
@@ -59,7 +60,7 @@ type Result struct {
 func (r *Result) WriteCSV(w io.Writer) error {
 	header := []string{"trial", "score"}
 	for _, searched := range r.Space {
-		header = append(header, cell(searched.Path))
+		header = append(header, series.TextCell(searched.Path))
 	}
 	records := [][]string{append(header, "failure")}
 	for _, t := range r.Trials {
@@ -67,18 +68,11 @@ func (r *Result) WriteCSV(w io.Writer) error {
 		for _, searched := range r.Space {
 			text := ""
 			if t.Settings[searched.Path] != nil {
-				text = cell(t.Settings.text(searched.Path))
+				text = series.TextCell(t.Settings.text(searched.Path))
 			}
 			record = append(record, text)
 		}
-		records = append(records, append(record, cell(t.Failure)))
+		records = append(records, append(record, series.TextCell(t.Failure)))
 	}
 	return csv.NewWriter(w).WriteAll(records)
-}
-
-func cell(text string) string {
-	if strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 && !json.Valid([]byte(text)) {
-		return "'" + text
-	}
-	return text
 }

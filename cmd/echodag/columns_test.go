@@ -66,3 +66,42 @@ func TestReadingFlags(t *testing.T) {
 		}
 	}
 }
+
+func TestASumOrAnEnsembleIsNamedAfterTheData(t *testing.T) {
+	const readout = `"kind": "ridge", "in": ["h"], "width": 1}, `
+	for _, end := range []string{
+		`{"name": "out", "kind": "add", "in": ["u", "a"]}`,
+		`{"name": "b", ` + readout + `{"name": "out", "kind": "mean", "in": ["a", "b"]}`,
+	} {
+		inFolder(t, map[string]string{
+			"data.csv": csvOf("x", 0, 300, sine), "bare.csv": csvOf("", 0, 300, sine),
+			"graph.json": `{"washout": 20, "inputs": [{"name": "u", "width": 1}], "outputs": ["out"],
+				"nodes": [{"name": "h", "kind": "esn", "in": ["u"], "units": 30}, {"name": "a", ` + readout + end + `]}`,
+		})
+		forecast := succeed(t, "forecast data.csv --graph graph.json --horizon 5")
+		wantHeader(t, forecast, "x")
+		wantRows(t, forecast, 300, 305, 1e-2, sine)
+		succeed(t, "fit data.csv --graph graph.json -o named")
+		wantHeader(t, succeed(t, "run bare.csv --model named"), "x")
+		succeed(t, "fit bare.csv --graph graph.json -o bare")
+		wantHeader(t, succeed(t, "forecast data.csv --model bare --horizon 5"), "x")
+	}
+}
+
+func TestTheHeaderRowReachesTheFilesThatHaveIt(t *testing.T) {
+	const line = "forecast data.csv --graph graph.json --horizon 4 --future future.csv --header-row "
+	for _, c := range []struct{ row, data, future string }{
+		{"2", "Plant 7\nx,a,b\nkg,m,s", "Plant 7\na,b\nm,s"},
+		{"2", "Plant 7\nx,a,b\nkg,m,s", "a,b"},
+		{"1", "x,a,b\nkg,m,s", ""},
+		{"1", "0,1,2", "1,2"},
+		{"0", "", "a,b"},
+	} {
+		inFolder(t, map[string]string{
+			"data.csv":   csvOf(c.data, 1, 100, driven, noise(1), noise(2)),
+			"future.csv": csvOf(c.future, 100, 104, noise(1), noise(2)), "graph.json": drivenGraph,
+		})
+		_, rows, _ := strings.Cut(succeed(t, line+c.row), "\n")
+		wantRows(t, rows, 100, 104, 1e-6, driven)
+	}
+}

@@ -85,6 +85,9 @@ func readTable(con *console, file input, words wording, opts []series.Option) (*
 
 // read reads a file that goes with DATA.
 func (f dataFlags) read(con *console, file input, opts ...series.Option) (*dataset, error) {
+	if f.HeaderRow != nil {
+		opts = append(opts, series.HeaderRowIfFits(int(*f.HeaderRow)))
+	}
 	return readTable(con, file, besideData, append(f.common(), opts...))
 }
 

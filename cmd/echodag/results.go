@@ -13,18 +13,19 @@ import (
 )
 
 // estimated returns, by output, the names of the columns that it estimates. A
-// readout that learned an input estimates whatever fills that input now. A
-// model without names does not say what it learned, but a closed loop takes its
-// readouts for the inputs that they feed.
+// value that learned an input estimates whatever fills that input now. A model
+// without names does not say what it learned, but a closed loop takes its
+// readouts, and a next row made of them, for the inputs that they feed.
 func estimated(model *compile.Model, data *dataset, closedLoop bool) map[string][]string {
 	g, names := model.Graph(), map[string][]string{}
 	for _, name := range g.Outputs() {
 		names[name] = model.Columns(name)
 	}
+	_, err := model.Predicts()
 	for _, e := range slices.Backward(g.Feedback()) {
 		known := model.Columns(e.From)
 		learned := known != nil && slices.Equal(known, model.Columns(e.To))
-		taken := known == nil && closedLoop && slices.Contains(g.Readouts(), e.From)
+		taken := known == nil && closedLoop && (slices.Contains(g.Readouts(), e.From) || err == nil && e.From == g.Outputs()[0])
 		if (learned || taken) && data.names[e.To] != nil {
 			names[e.From] = data.names[e.To]
 		}

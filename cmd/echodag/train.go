@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/echodag/echodag/compile"
@@ -109,10 +108,6 @@ func (c *trainCmd) readAll(con *console, model *compile.Model) (t *training, err
 	if t.data, err = c.readInputs(con, model, series.Linear, gapsBeside(c.Targets)...); err != nil {
 		return nil, err
 	}
-	names := maps.Clone(t.data.names)
-	if output, next := g.Outputs()[0], names[g.Inputs()[0].Name]; c.Targets == "" && len(next) == g.Width(output) {
-		names[output] = next
-	}
 	if c.Targets != "" {
 		layouts := targetLayouts(g)
 		if t.targets, err = c.readTargets(con, c.Targets, knownColumns(model, layouts...)); err != nil {
@@ -121,8 +116,8 @@ func (c *trainCmd) readAll(con *console, model *compile.Model) (t *training, err
 		if err := cmp.Or(t.targets.fill(g, "readouts and outputs", layouts...), t.checkAligned()); err != nil {
 			return nil, err
 		}
-		maps.Copy(names, t.targets.names)
 	}
+	names := t.names(model)
 	for _, name := range slices.Concat(allInputs(g), targetLayouts(g)[0]) {
 		if known := model.Columns(name); known != nil && names[name] == nil {
 			names[name] = known

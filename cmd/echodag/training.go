@@ -57,14 +57,17 @@ func (f graphFlags) prepare(con *console, files dataFlags, targets input, opts [
 	if err != nil {
 		return nil, err
 	}
-	if t.model, err = compile.Graph(g, opts...); err != nil {
-		return nil, f.Graph.blame(err)
-	}
-	names, err := t.fill(g)
-	if err != nil {
+	if err := t.fill(g); err != nil {
 		return nil, err
 	}
-	t.model, err = t.model.WithColumns(names)
+	model, err := compile.Graph(g, opts...)
+	if err != nil {
+		return nil, f.Graph.blame(err)
+	}
+	if _, err := model.Predicts(); err != nil && targets == "" {
+		return nil, f.Graph.blame(fmt.Errorf("%w: use fit --targets", err))
+	}
+	t.model, err = model.WithColumns(t.names(model))
 	return t, err
 }
 
@@ -98,44 +101,33 @@ func (f graphFlags) choose(con *console, data, targets *dataset) (*graph.Graph, 
 	).Graph(data.width(), outputs), nil
 }
 
-// fill shares out the columns of the files, and returns their names by value.
-func (t *training) fill(g *graph.Graph) (map[string][]string, error) {
-	readouts := g.Readouts()
+// fill shares out the columns of the files.
+func (t *training) fill(g *graph.Graph) error {
 	switch {
-	case len(readouts) == 0:
-		return nil, t.graph.blame(errors.New("the graph has no readout to fit; run takes it as it is"))
-	case t.targets != nil:
-		return t.fillTargets(g)
+	case len(g.Readouts()) == 0:
+		return t.graph.blame(errors.New("the graph has no readout to fit; run takes it as it is"))
+	case t.targets == nil:
+		return t.data.fill(g, "inputs", seriesLayouts(g)...)
 	}
-	predicts, err := t.model.Predicts()
-	if err != nil {
-		return nil, t.graph.blame(fmt.Errorf("%w: use fit --targets", err))
-	}
-	if err := t.data.fill(g, "inputs", seriesLayouts(g)...); err != nil {
-		return nil, err
-	}
-	names := maps.Clone(t.data.names)
-	if next := names[g.Inputs()[0].Name]; next != nil {
-		for readout, columns := range predicts {
-			for _, j := range columns {
-				names[readout] = append(names[readout], next[j])
-			}
-		}
-		names[g.Outputs()[0]] = next
-	}
-	return names, nil
+	return cmp.Or(t.data.fill(g, "inputs", inputLayouts(g)...), t.targets.fill(g, "readouts", g.Readouts()), t.checkAligned())
 }
 
-func (t *training) fillTargets(g *graph.Graph) (map[string][]string, error) {
-	if err := t.data.fill(g, "inputs", inputLayouts(g)...); err != nil {
-		return nil, err
+// names returns those of the columns, by value. Without targets, output 0 and the
+// readouts have those of input 0, whose next row they learn.
+func (t *training) names(model *compile.Model) map[string][]string {
+	g, names := model.Graph(), maps.Clone(t.data.names)
+	if t.targets != nil {
+		maps.Copy(names, t.targets.names)
+	} else if output, next := g.Outputs()[0], names[g.Inputs()[0].Name]; len(next) == g.Width(output) {
+		predicts, _ := model.Predicts() // gradients can train a graph that a fit refuses
+		for name, columns := range predicts {
+			for _, j := range columns {
+				names[name] = append(names[name], next[j])
+			}
+		}
+		names[output] = next
 	}
-	if err := t.targets.fill(g, "readouts", g.Readouts()); err != nil {
-		return nil, err
-	}
-	names := maps.Clone(t.data.names)
-	maps.Copy(names, t.targets.names)
-	return names, t.checkAligned()
+	return names
 }
 
 // checkAligned refuses targets whose rows may not be those of the data.
@@ -149,17 +141,15 @@ func (t *training) checkAligned() error {
 // weights leaves out the rows whose input or target was filled in, and a washout
 // after each long gap. It is nil if nothing is missing.
 func (t *training) weights() []float64 {
-	const longestGap = 24
-	if t.data.filled == nil && (t.targets == nil || t.targets.filled == nil) {
+	g := t.model.Graph()
+	switch {
+	case t.data.filled == nil && (t.targets == nil || t.targets.filled == nil):
 		return nil
+	case t.targets == nil:
+		return series.NextWeights(t.data.Values, g.Inputs()[0].Width, series.LongestGap, g.Washout())
 	}
-	weights := series.Weights(t.data.Values, longestGap, t.model.Graph().Washout())
-	if t.targets != nil {
-		floats.Mul(weights, series.Weights(t.targets.Values, 0, 0))
-	} else {
-		own := t.data.Values.Slice(0, t.data.rows(), 0, min(t.data.width(), t.model.Graph().Inputs()[0].Width))
-		floats.Mul(weights[:len(weights)-1], series.Weights(own, 0, 0)[1:])
-	}
+	weights := series.Weights(t.data.Values, series.LongestGap, g.Washout())
+	floats.Mul(weights, series.Weights(t.targets.Values, 0, 0))
 	return weights
 }
 

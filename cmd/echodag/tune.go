@@ -126,10 +126,11 @@ func (c *tuneCmd) study(con *console) (*tune.Study, error) {
 		}
 		space = append(space, r)
 	}
-	data, err := c.readData(con, nil)
+	data, err := c.readData(con, nil, gaps...)
 	if err != nil {
 		return nil, err
 	}
+	con.noteMissing(c.Data, data.Missing)
 	g, err := c.choose(con, data, nil)
 	if err != nil {
 		return nil, err

@@ -114,3 +114,11 @@ func TestNoMessageShowsAMisplacedPassword(t *testing.T) {
 		}
 	}
 }
+
+func TestTuneTakesMissingValuesAndSteps(t *testing.T) {
+	t.Setenv("ECHODAG_DATABASE_URL", "")
+	gaps := csvOf("year,x", 0, 50, year, sine) + "1850,\n" + csvOf("", 51, 290, year, sine) + csvOf("", 292, 300, year, sine)
+	inFolder(t, map[string]string{"data.csv": gaps, "graph.json": plainGraph})
+	o := try(t, "tune data.csv --graph graph.json --horizon 20 --origins 1 --seeds 1 --loss forecast_horizon --threshold 0.05 -s y.alpha=1e-6,1", "")
+	wantParts(t, o.stderr, "1 missing value and 2 missing rows", "forecast_horizon -20:")
+}
