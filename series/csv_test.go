@@ -233,3 +233,22 @@ func BenchmarkReadCSV(b *testing.B) {
 		}
 	}
 }
+
+func TestAHeaderRowHoldsOnlyIfItFits(t *testing.T) {
+	for _, c := range []struct {
+		text string
+		row  int
+		want string
+	}{
+		{"a,b\nm,s\n1,2\n3,4\n", 1, "a,b: 1 2; 3 4"},
+		{"Plant 7\na,b\n1,2\n3,4\n", 1, "a,b: 1 2; 3 4"},
+		{"a,b\n1,2\n3,4\n", 2, "a,b: 1 2; 3 4"},
+		{"a,b\n1,2\n3,4\n", 9, "a,b: 1 2; 3 4"},
+		{"a,b\n1,2\n3,4\n", 0, "a,b: 1 2; 3 4"},
+		{"0,1\n3,4\n", 0, ": 0 1; 3 4"},
+	} {
+		if got := summary(read(t, c.text, series.HeaderRowIfFits(c.row))); got != c.want {
+			t.Errorf("row %d of %q gives %q, want %q", c.row, c.text, got, c.want)
+		}
+	}
+}

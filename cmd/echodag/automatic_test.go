@@ -154,6 +154,8 @@ func TestBacktest(t *testing.T) {
 	if _, err := png.DecodeConfig(strings.NewReader(readFile(t, "p.png"))); err != nil {
 		t.Error(err)
 	}
+	succeed(t, "backtest data.csv --horizon 4 --folds 3 -o errors.csv")
+	wantParts(t, readFile(t, "errors.csv"), "method,mae,rmse,mase\n", fmt.Sprint("\nnaive,", e.Naive.MAE, ","))
 }
 
 // The calendar has the season 12, but the data another.

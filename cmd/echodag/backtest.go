@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/echodag/echodag/auto"
 	"github.com/echodag/echodag/compile"
@@ -15,6 +17,7 @@ type backtestCmd struct {
 	knownFlag
 	Seed int64 `placeholder:"N" help:"The seed of the forecaster. The default is 0."`
 	JSON bool  `help:"Print JSON, with the errors of each fold."`
+	textFlag
 	plotFlag
 	computeFlags
 }
@@ -25,7 +28,7 @@ func (*backtestCmd) Help() string {
 }
 
 func (c *backtestCmd) Run(ctx context.Context, con *console) error {
-	if err := c.checkPlot(con, c.Data); err != nil {
+	if err := cmp.Or(c.checkText(con, c.JSON, c.Data), c.checkPlot(con, c.Data)); err != nil {
 		return err
 	}
 	return c.compute(con, func(opts []compile.Option) error {
@@ -48,12 +51,7 @@ func (c *backtestCmd) Run(ctx context.Context, con *console) error {
 				con.say("warning: in the forecast after row %d, %v", fold.Origin, drop)
 			}
 		}
-		if c.JSON {
-			err = con.printJSON(ctx, e)
-		} else {
-			err = con.print(ctx, c.text(e, folds))
-		}
-		if err != nil {
+		if err := c.write(ctx, con, e); err != nil {
 			return err
 		}
 		from, first := 0, e.Report.Rows
@@ -68,22 +66,34 @@ func (c *backtestCmd) Run(ctx context.Context, con *console) error {
 	})
 }
 
-func (c *backtestCmd) text(e *auto.Evaluation, folds int) string {
-	row := func(method string, errs auto.Errors) []string {
-		mase := "-"
-		if errs.MASE != nil {
-			mase = short(*errs.MASE)
+func (c *backtestCmd) write(ctx context.Context, con *console, e *auto.Evaluation) error {
+	switch {
+	case c.JSON:
+		return c.Output.writeJSON(ctx, con, e)
+	case c.Output.extension() == ".csv":
+		text := "method,mae,rmse,mase\n"
+		for _, row := range errorRows(e, func(x float64) string { return fmt.Sprint(x) }, "") {
+			text += strings.Join(row, ",") + "\n"
 		}
-		return []string{method, short(errs.MAE), short(errs.RMSE), mase}
+		return c.Output.writeText(ctx, con, text)
+	}
+	return c.Output.print(ctx, con,
+		fmt.Sprintf("%s of %s, after a fit to the first %d\n", plural(len(e.Folds), "forecast"), plural(int(c.Horizon), "row"), e.Report.Rows)+
+			tabulate([]string{"METHOD", "MAE", "RMSE", "MASE"}, errorRows(e, short, "-")))
+}
+
+// errorRows has a row for each method, with none for a MASE that has no scale.
+func errorRows(e *auto.Evaluation, format func(float64) string, none string) [][]string {
+	row := func(method string, errs auto.Errors) []string {
+		mase := none
+		if errs.MASE != nil {
+			mase = format(*errs.MASE)
+		}
+		return []string{method, format(errs.MAE), format(errs.RMSE), mase}
 	}
 	seasonal := "seasonal naive (no season)"
 	if e.Report.Period > 1 {
 		seasonal = fmt.Sprintf("seasonal naive (period %d)", e.Report.Period)
 	}
-	return fmt.Sprintf("%s of %s, after a fit to the first %d\n", plural(folds, "forecast"), plural(int(c.Horizon), "row"), e.Report.Rows) +
-		tabulate([]string{"METHOD", "MAE", "RMSE", "MASE"}, [][]string{
-			row("forecaster", e.Forecaster),
-			row("naive", e.Naive),
-			row(seasonal, e.SeasonalNaive),
-		})
+	return [][]string{row("forecaster", e.Forecaster), row("naive", e.Naive), row(seasonal, e.SeasonalNaive)}
 }

@@ -15,13 +15,13 @@ import (
 )
 
 type classifyCmd struct {
-	Train  input  `xor:"source" placeholder:"FILE" help:"Labelled sequences to learn from."`
-	Model  input  `xor:"source,save,seed" placeholder:"FILE" help:"Or a classifier that --save wrote."`
-	Test   input  `placeholder:"FILE" help:"The sequences to label. If they have labels, the errors are counted."`
-	Save   output `xor:"save" placeholder:"MODEL" help:"Write the classifier to this file."`
-	Output output `short:"o" default:"-" placeholder:"FILE" help:"Write the result to FILE, not to standard output."`
-	JSON   bool   `help:"Write JSON, not CSV."`
-	Seed   int64  `xor:"seed" placeholder:"N" help:"The seed of the classifier. The default is 0."`
+	Train input  `xor:"source" placeholder:"FILE" help:"Labelled sequences to learn from."`
+	Model input  `xor:"source,save,seed" placeholder:"FILE" help:"Or a classifier that --save wrote."`
+	Test  input  `placeholder:"FILE" help:"The sequences to label. If they have labels, the errors are counted."`
+	Save  output `xor:"save" placeholder:"MODEL" help:"Write the classifier to this file."`
+	textFlag
+	JSON bool  `help:"Write JSON, not CSV."`
+	Seed int64 `xor:"seed" placeholder:"N" help:"The seed of the classifier. The default is 0."`
 
 	ID    string `group:"reading" placeholder:"NAME" help:"The column that says which sequence a row belongs to, if it is not called id or the like."`
 	Label string `group:"reading" placeholder:"NAME" help:"The column of the labels, if it is not called label or class."`
@@ -56,21 +56,19 @@ func (c *classifyCmd) Run(ctx context.Context, con *console) error {
 }
 
 func (c *classifyCmd) check(con *console) error {
-	switch ext := c.Output.extension(); {
+	switch {
 	case c.Train == "" && c.Model == "":
 		return usagef("classify needs --train or --model")
 	case c.Test == "" && c.Save == "":
 		return usagef("classify needs --test, or --save to keep the classifier for later")
 	case c.Save == stream || c.Save != "" && c.Save.sameAs(c.Output):
 		return usagef("--save needs a file of its own")
-	case ext == ".npy" || slices.Contains(foreignFormats, ext) && (ext != ".json" || !c.JSON):
-		return usagef("-o %s: the result is CSV, or JSON with --json", c.Output)
 	case c.Save != "":
 		if err := checkFiles(con, c.Save, c.Train, c.Test); err != nil {
 			return err
 		}
 	}
-	return checkFiles(con, c.Output, c.Train, c.Test, c.Model)
+	return c.checkText(con, c.JSON, c.Train, c.Test, c.Model)
 }
 
 // prepare loads or fits the classifier, and reads any test file before a fit.

@@ -96,3 +96,16 @@ func TestTextStaysText(t *testing.T) {
 	}
 	wantHeader(t, succeed(t, "run data.csv --model m"), name) // a pipe gets the name itself
 }
+
+func TestInspectWritesToAFile(t *testing.T) {
+	inFolder(t, map[string]string{"graph.json": plainGraph})
+	succeed(t, "inspect graph.json --json -o about.json")
+	if got, want := readFile(t, "about.json"), succeed(t, "inspect graph.json --json"); got != want {
+		t.Errorf("the file has\n%s, want\n%s", got, want)
+	}
+	for _, line := range []string{"inspect graph.json -o text.json", "inspect graph.json --json -o graph.json"} {
+		if o := try(t, line, ""); o.code != exitUsage {
+			t.Errorf("%s: exit %d", line, o.code)
+		}
+	}
+}

@@ -16,9 +16,13 @@ type inspectCmd struct {
 	File    input `arg:"" help:"A model file or a graph file, or - for standard input."`
 	JSON    bool  `xor:"form" help:"Print JSON: the graph, precision, columns, parameter shapes and reports."`
 	Lowered bool  `xor:"form" help:"Print the ops of the Gorgonia graphs that run the model."`
+	textFlag
 }
 
 func (c *inspectCmd) Run(ctx context.Context, con *console) error {
+	if err := c.checkText(con, c.JSON, c.File); err != nil {
+		return err
+	}
 	s, err := c.File.readEither(con)
 	if err != nil {
 		return err
@@ -29,15 +33,15 @@ func (c *inspectCmd) Run(ctx context.Context, con *console) error {
 	}
 	switch {
 	case c.JSON:
-		return con.printJSON(ctx, d)
+		return c.Output.writeJSON(ctx, con, d)
 	case c.Lowered:
 		text, err := d.lowered()
 		if err != nil {
 			return c.File.blame(err)
 		}
-		return con.print(ctx, text)
+		return c.Output.print(ctx, con, text)
 	}
-	return con.print(ctx, d.text())
+	return c.Output.print(ctx, con, d.text())
 }
 
 // An account is what inspect tells of a file. It also encodes as JSON.

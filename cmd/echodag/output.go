@@ -83,16 +83,12 @@ func (out output) writeJSON(ctx context.Context, con *console, result any) error
 	if err != nil {
 		return err
 	}
-	return out.writeText(ctx, con, printableLines(string(text)+"\n"))
+	return out.print(ctx, con, string(text)+"\n")
 }
 
-func (con *console) printJSON(ctx context.Context, result any) error {
-	return output(stream).writeJSON(ctx, con, result)
-}
-
-// print writes text for people to standard output.
-func (con *console) print(ctx context.Context, text string) error {
-	return output(stream).writeText(ctx, con, printableLines(text))
+// print writes text for people.
+func (out output) print(ctx context.Context, con *console, text string) error {
+	return out.writeText(ctx, con, printableLines(text))
 }
 
 // An interruptible is a writer that fails once its context ends.
@@ -120,6 +116,18 @@ type tableFlag struct {
 func (f tableFlag) check(con *console, inputs ...input) error {
 	if ext := f.Output.extension(); slices.Contains(foreignFormats, ext) {
 		return usagef("-o %s: cannot write a table as %s; use .csv or .npy", f.Output, ext)
+	}
+	return checkFiles(con, f.Output, inputs...)
+}
+
+// textFlag says where a result goes that is text, or JSON on request.
+type textFlag struct {
+	Output output `short:"o" default:"-" placeholder:"FILE" help:"Write the result to FILE, not to standard output."`
+}
+
+func (f textFlag) checkText(con *console, asJSON bool, inputs ...input) error {
+	if ext := f.Output.extension(); ext == ".npy" || slices.Contains(foreignFormats, ext) && (ext != ".json" || !asJSON) {
+		return usagef("-o %s: the result is text, or JSON with --json", f.Output)
 	}
 	return checkFiles(con, f.Output, inputs...)
 }
