@@ -110,7 +110,7 @@ func (t trial) draw(dir string) error {
 	gap.Sub(t.forecast, t.truth)
 	for name, field := range map[string]mat.Matrix{"truth": t.truth, "forecast": t.forecast, "error": &gap} {
 		var picture bytes.Buffer
-		if err := chart.PNG(&picture, chart.HeatMap{States: field}, chart.Title("Kuramoto-Sivashinsky: "+name)); err != nil {
+		if err := chart.PNG(&picture, chart.HeatMap{States: field, Label: "grid point"}, chart.Title("Kuramoto-Sivashinsky: "+name)); err != nil {
 			return err
 		}
 		if err := os.WriteFile(filepath.Join(dir, "kuramoto-"+name+".png"), picture.Bytes(), 0o666); err != nil {

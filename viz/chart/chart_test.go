@@ -218,6 +218,13 @@ func TestHeatMap(t *testing.T) {
 	if images := drawSVG(t, heat).Images; len(images) != 2 || images[0].Aspect != "none" {
 		t.Errorf("the images %v may not fill their axes", images)
 	}
+	for label, want := range map[string]string{"": ">unit<", "x <\x00m>": ">x &lt; m&gt;<"} {
+		file.Reset()
+		heat.Label = label
+		if err := chart.SVG(&file, heat); err != nil || !strings.Contains(file.String(), want) {
+			t.Errorf("the label %s is missing; the error is %v", want, err)
+		}
+	}
 }
 
 func TestRefusals(t *testing.T) {

@@ -57,6 +57,9 @@ func (t Traces) figure() (figure, error) {
 type HeatMap struct {
 	// States is time by units.
 	States mat.Matrix
+
+	// Label says what a column is, on the vertical axis. The default is "unit".
+	Label string
 }
 
 func (h HeatMap) figure() (figure, error) {
@@ -74,7 +77,7 @@ func (h HeatMap) figure() (figure, error) {
 	p := newPanel()
 	p.Add(plotter.NewImage(paint(means, limit), 0.5, 0.5, float64(rows)+0.5, float64(units)+0.5))
 	stepAxis(&p.X)
-	p.Y.Label.Text, p.Y.Tick.Marker = "unit", numberTicks{most: 6, whole: true}
+	p.Y.Label.Text, p.Y.Tick.Marker = plain(cmp.Or(h.Label, "unit"), 60), numberTicks{most: 6, whole: true}
 
 	scale := mat.NewDense(height, 1, nil)
 	scale.Apply(func(y, _ int, _ float64) float64 { return 1 - 2*float64(y)/(height-1) }, scale)
