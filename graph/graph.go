@@ -199,6 +199,9 @@ func (g *Graph) input(in Input) error {
 func (g *Graph) add(name string, kind node.Kind, in []string) error {
 	return g.insert(name, in, func(widths []int) (Node, error) {
 		step, err := node.Trace(kind, widths)
+		if err == nil {
+			err = g.checkFunction(kind, step)
+		}
 		return Node{Kind: kind, Step: step, Owner: name}, err
 	})
 }
@@ -291,6 +294,9 @@ func (g *Graph) Err() error {
 
 // Clone returns a copy that further wiring of g does not change.
 func (g *Graph) Clone() *Graph {
+	if g == nil {
+		return nil
+	}
 	c := *g
 	c.inputs, c.nodes, c.outputs = slices.Clip(g.inputs), slices.Clip(g.nodes), slices.Clip(g.outputs)
 	c.feedback, c.order, c.widths = slices.Clip(g.feedback), slices.Clip(g.order), maps.Clone(g.widths)

@@ -3,7 +3,7 @@ package ops
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"math"
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/node"
@@ -93,7 +93,7 @@ type filter struct {
 func (f filter) Describe() []node.Setting { return []node.Setting{setting("threshold", f.Threshold)} }
 
 // step averages the members for whose norms keep gives 1.
-func (f filter) step(b *node.Builder, in []node.Value, keep func(norms members) node.Value) ([]node.Value, error) {
+func (f filter) step(b *node.Builder, in []node.Value, keep func(r members) node.Value) ([]node.Value, error) {
 	if !finite(f.Threshold) || f.Threshold < 0 {
 		return nil, fmt.Errorf("threshold must be finite and not negative, not %v", f.Threshold)
 	}
@@ -105,8 +105,7 @@ func (f filter) step(b *node.Builder, in []node.Value, keep func(norms members) 
 		for i := range owners {
 			owners[i] = i / m.width()
 		}
-		x := inUnits(b, in, node.CallerUnits())
-		r := members{b, b.Power(b.Scatter(b.Mul(x, x), owners, m.count), 0.5, false), m.count}
+		r := members{b, norms(b, inUnits(b, in, node.CallerUnits()), owners, m.count), m.count}
 		kept := r
 		kept.all = keep(r)
 		kept.all = b.Add(kept.all, r.repeat(not(b, b.Apply(backend.Positive, kept.sum()))))
@@ -129,10 +128,23 @@ func (spread) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
 		return nil, err
 	}
 	gap := subtract(b, m.all, m.repeat(m.mean()))
-	m.all = b.Mul(gap, gap)
-	deviation := b.Power(b.Scale(1/float64(max(m.count-1, 1)), m.sum()), 0.5, false)
+	deviation := b.Scale(1/math.Sqrt(float64(max(m.count-1, 1))), norms(b, gap, m.columns(), m.width()))
 	units := node.Units{Source: 0, Differences: true}
 	return []node.Value{b.Convert(deviation, units, units)}, nil
+}
+
+// norms returns the Euclidean norm of each of n groups of the columns of x. Where
+// the squares could leave the range of a float32, it divides the group by its
+// 1-norm first; elsewhere nothing is rounded but the sum and its root. A norm of 0
+// has a slope of 0.
+func norms(b *node.Builder, x node.Value, groups []int, n int) node.Value {
+	size := b.Scatter(absolute(b, x), groups, n)
+	some := b.Apply(backend.Positive, size)
+	extreme := b.Add(exceeds(b, size, filled(b, size, 0x1p50)), b.Mul(some, exceeds(b, filled(b, size, 0x1p-40), size)))
+	unit := b.Add(b.Mul(extreme, size), not(b, extreme))
+	shrink := b.Gather(b.Power(unit, -0.5, false), groups) // 1/unit might overflow
+	x = b.Mul(b.Mul(x, shrink), shrink)
+	return b.Mul(b.Mul(some, unit), b.Power(b.Add(b.Scatter(b.Mul(x, x), groups, n), not(b, some)), 0.5, false))
 }
 
 // aggregate is the Step of an aggregate that works in the units of its first source.
@@ -144,44 +156,3 @@ func aggregate(b *node.Builder, in []node.Value, f func(members) node.Value) ([]
 	b.Aggregate()
 	return []node.Value{b.Convert(f(m), node.SourceUnits(0), node.SourceUnits(0))}, nil
 }
-
-// members holds values of one width side by side.
-type members struct {
-	b     *node.Builder
-	all   node.Value
-	count int
-}
-
-// membersOf brings the sources to the units of the first.
-func membersOf(b *node.Builder, in []node.Value) (members, error) {
-	if len(in) == 0 {
-		return members{}, errors.New("it reads at least one source")
-	}
-	if i := slices.IndexFunc(in, func(x node.Value) bool { return x.Width() != in[0].Width() }); i >= 0 {
-		return members{}, fmt.Errorf("its sources must have one width, not %d and %d", in[0].Width(), in[i].Width())
-	}
-	if len(in) > node.MaxWidth/in[0].Width() {
-		return members{}, fmt.Errorf("its sources have more than %d columns in all", node.MaxWidth)
-	}
-	return members{b, inUnits(b, in, node.SourceUnits(0)), len(in)}, nil
-}
-
-// inUnits returns all the sources side by side, each in the given units.
-func inUnits(b *node.Builder, in []node.Value, units node.Units) node.Value {
-	converted := make([]node.Value, len(in))
-	for i, x := range in {
-		converted[i] = b.Convert(x, node.SourceUnits(i), units)
-	}
-	return b.Concat(converted...)
-}
-
-func (m members) width() int { return m.all.Width() / m.count }
-
-// columns returns the place of each column within its member.
-func (m members) columns() []int { return slices.Repeat(stride(0, m.width(), 1), m.count) }
-
-func (m members) sum() node.Value  { return m.b.Scatter(m.all, m.columns(), m.width()) }
-func (m members) mean() node.Value { return m.b.Scale(1/float64(m.count), m.sum()) }
-
-// repeat returns x once for each member.
-func (m members) repeat(x node.Value) node.Value { return m.b.Gather(x, m.columns()) }

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/modeltest"
@@ -237,5 +238,82 @@ func TestGradientsNeedAnAdjointOnlyWhereTheyPass(t *testing.T) {
 	_, _, err = model.Train(t.Context(), examples, compile.Epochs(1), compile.Horizon(3))
 	if err == nil || !strings.Contains(err.Error(), `node "k": the function "max" has no adjoint`) {
 		t.Errorf("got the error %v", err)
+	}
+}
+
+// Squares of these members overflow, or vanish, in the model's precision.
+func TestFiltersAndSpreadHoldAtAnySize(t *testing.T) {
+	for precision, sizes := range map[backend.Precision][]float64{backend.Float64: {1, 1e200, 1e-200}, backend.Float32: {1e25, 1e-25}} {
+		g := graph.New()
+		u := g.Add("u", ops.Partition(5, 0), g.Input("x", 10))
+		members := []graph.Value{u.Part(0), u.Part(1), u.Part(2), u.Part(3), u.Part(4)}
+		g.Output(g.Add("z", ops.ZScoreMean(3.5), members...), g.Add("q", ops.IQRMean(1.5), members...), g.Add("s", ops.Spread(), members...))
+		model, err := compile.Graph(g, compile.Precision(precision))
+		modeltest.Check(t, err)
+		for _, size := range sizes {
+			x := rowOf(1, 0, 2, 0, 3, 0, 4, 0, 90, 0)
+			x.Scale(size, x)
+			got, err := model.Run(t.Context(), compile.Data{"x": x})
+			modeltest.Check(t, err)
+			for name, want := range map[string]float64{"z": 2.5, "q": 2.5, "s": math.Sqrt(1532.5)} {
+				got[name].Scale(1/size, got[name])
+				modeltest.Near(t, fmt.Sprint(name, " at ", size), got[name], rowOf(want, 0), 1e-6)
+			}
+		}
+	}
+}
+
+func TestFiltersAtTheirBordersByHand(t *testing.T) {
+	for _, c := range []struct {
+		kind    node.Kind
+		members []float64
+		want    float64
+	}{
+		{ops.ZScoreMean(3.5), []float64{2, -2, 2, 2.1}, 2.0 / 3},  // MAD = 0
+		{ops.ZScoreMean(3.5), []float64{1, 2, 3, 9}, 2},           // lower medians: 2, and MAD = 1
+		{ops.ZScoreMean(0.6745), []float64{1, 2, 4}, 2},           // a score at the threshold is out
+		{ops.IQRMean(1.5), []float64{1, 2, 3, 4, 7}, 3.4},         // a norm on the fence is in
+		{ops.IQRMean(0), []float64{1, 4}, 2.5},                    // none is kept
+		{ops.ZScoreMean(3.5), []float64{1, 2, 3, 4, -1e300}, 2.5}, // one is far out
+		{ops.IQRMean(1.5), []float64{1e300, 1, 2, 3, 4}, 2.5},
+		{ops.Median(), []float64{1e300, 1, 2, -1e300}, 1.5},
+	} {
+		g := graph.New()
+		u := g.Add("u", ops.Partition(len(c.members), 0), g.Input("x", len(c.members)))
+		var members []graph.Value
+		for i := range c.members {
+			members = append(members, u.Part(i))
+		}
+		g.Output(g.Add("y", c.kind, members...))
+		model, err := compile.Graph(g)
+		modeltest.Check(t, err)
+		got, err := model.Run(t.Context(), compile.Data{"x": rowOf(c.members...)})
+		modeltest.Check(t, err)
+		modeltest.Near(t, fmt.Sprint(c.kind.Name(), c.members), got["y"], rowOf(c.want), 1e-15)
+	}
+}
+
+func TestTwoFunctionsCannotHaveOneName(t *testing.T) {
+	g, f := graph.New(), ops.Function("f", greatest)
+	y := g.Add("b", f, g.Add("a", f, g.Input("x", 1)))
+	g.Output(y)
+	modeltest.Check(t, g.Err())
+	g.Add("c", ops.Function("f", func(_, _ []float64) error { return nil }), y)
+	if err := g.Err(); err == nil || !strings.Contains(err.Error(), `node "c": node "a" has another Go function`) {
+		t.Errorf("got the error %v", err)
+	}
+}
+
+func TestGradientsPassASpreadOfZero(t *testing.T) {
+	g := graph.New(graph.Washout(0), graph.Scale(series.Unscaled))
+	x, head := g.Input("x", 1), readout.Ridge(1, readout.Trainable(true))
+	g.Output(g.Add("s", ops.Spread(), g.Add("a", head, x), g.Add("b", head, x))) // both start at zero
+	model, err := compile.Graph(g)
+	modeltest.Check(t, err)
+	data := rowOf(1, 2).T()
+	examples := []compile.Example{{Inputs: compile.Data{"x": data}, Targets: compile.Data{"a": data, "b": data, "s": data}}}
+	_, record, err := model.Train(t.Context(), examples, compile.Epochs(2))
+	if modeltest.Check(t, err); record.Epochs[1].Loss >= record.Epochs[0].Loss {
+		t.Errorf("the losses are %v", record.Epochs)
 	}
 }

@@ -20,7 +20,8 @@ import (
 // name the node.
 //
 // A file holds only the name, as the kind "go:NAME". To read it, pass the kind to
-// echodag.Load or graph.Decode again.
+// echodag.Load or graph.Decode again. So nodes of one graph that have the same name
+// for their function must be given the same kind.
 func Function(name string, f func(y, x []float64) error, opts ...FunctionOption) node.Kind {
 	k := function{name: name, code: &backend.Function{Label: fmt.Sprintf("the function %q", name), Eval: f}}
 	safely.Apply(&k, opts)

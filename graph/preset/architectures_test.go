@@ -268,3 +268,18 @@ func TestArchitecturesRefuseBadSettings(t *testing.T) {
 		}
 	}
 }
+
+// Each member is a hybrid whose model is exact, so any slip of units would show.
+func TestEnsemblesOfHybridsAnswerInTheCallersUnitsUnderEveryScaling(t *testing.T) {
+	value := 103.0
+	x := table(0, 65, 1, func(_, _ float64) float64 {
+		value = 100 + 0.39*(value-100)*(110-value)
+		return value
+	})
+	for scaling := range series.Unscaled + 1 {
+		member := preset.Hybrid(1, 4, logistic, briefly(preset.Graph(graph.Scale(scaling)), preset.Readout(readout.Alpha(1e-12)))...)
+		got := future(t, fit(t, preset.Ensemble(member, 3, preset.Aggregator(ops.ZScoreMean(3.5)), preset.Spread(true)), x.Slice(0, 60, 0, 1)), 5)
+		modeltest.Near(t, scaling.String(), got["output"], x.Slice(60, 65, 0, 1), 1e-8)
+		modeltest.Near(t, scaling.String()+": the spread", got["spread"], mat.NewDense(5, 1, nil), 1e-7)
+	}
+}

@@ -70,7 +70,9 @@ func (w wiring) copy(prefix string, member *graph.Graph, values map[string]graph
 			values[n.Name] = w.g.Add(prefix+n.Name, n.Kind, in...)
 		}
 		for i, name := range n.Out {
-			values[name] = values[n.Name].Part(i)
+			if name != n.Name {
+				values[name] = values[n.Name].Part(i)
+			}
 		}
 	}
 }
