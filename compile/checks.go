@@ -2,6 +2,7 @@ package compile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,6 +10,14 @@ import (
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/series"
 )
+
+// checkMade refuses the nil and the zero Model.
+func (m *Model) checkMade() error {
+	if m == nil || m.graph == nil {
+		return errors.New("the model has no graph; make it with compile.Graph or read it from a file")
+	}
+	return nil
+}
 
 // checkFitted refuses a model whose scaling is yet to be learned. The lowering
 // refuses the unfitted nodes that a result needs.

@@ -44,6 +44,9 @@ type Nodes map[string]*gorgonia.Node
 // Embed adds the model's trainable parameters to g, for batches of the given
 // size. The model must be able to run; it does not change.
 func (m *Model) Embed(g *gorgonia.ExprGraph, batch int) (*Embedding, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	switch {
 	case g == nil:
 		return nil, errors.New("the Gorgonia graph is nil")

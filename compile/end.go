@@ -34,6 +34,9 @@ func (e *ending) lastRow() sequence {
 // row of its fit, counted as one more than the washout, or those of the session
 // or learner that the model came from.
 func (m *Model) End(ctx context.Context) ([]State, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	if m.end == nil {
 		return nil, errors.New("the model is not fitted, so it has no data to continue")
 	}

@@ -43,6 +43,9 @@ func (m *Model) Save(path string) error { return atomicfile.Write(path, m.Encode
 // scaling, and where the training data ended. Of the options, it holds the
 // precision.
 func (m *Model) Encode(w io.Writer) error {
+	if err := m.checkMade(); err != nil {
+		return err
+	}
 	c := container.New()
 	spec, err := m.graph.MarshalJSON()
 	c.Fail(err)

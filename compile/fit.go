@@ -35,6 +35,9 @@ func (m *Model) Fit(ctx context.Context, series mat.Matrix, drivers ...mat.Matri
 // FitWeighted is [Model.Fit] with a weight for each row, as in an [Example]:
 // weight t is that of predicting row t+1, so the last has no effect.
 func (m *Model) FitWeighted(ctx context.Context, weights []float64, series mat.Matrix, drivers ...mat.Matrix) (*Model, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	seqs, err := m.examples([]Example{{}}, func(Example) (sequence, error) { return m.nextRows(series, drivers, weights) })
 	if err != nil {
 		return nil, err
@@ -50,6 +53,9 @@ func (m *Model) FitWeighted(ctx context.Context, weights []float64, series mat.M
 // The result remembers where the last example ended. If edges feed all inputs,
 // the examples may have targets alone, which a forecast then continues.
 func (m *Model) FitTargets(ctx context.Context, examples ...Example) (*Model, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	seqs, err := m.examples(examples, func(e Example) (sequence, error) { return m.example(e, m.graph.Readouts()) })
 	if err != nil {
 		return nil, err
@@ -115,6 +121,11 @@ func (t *trainer) learnScaling(name string, seqs []sequence) {
 		}
 	}
 	t.scalers[name] = s
+	for _, twin := range t.twins(name) {
+		if _, given := tracks[twin]; !given { // it answers as the readout whose weights it has
+			t.scalers[twin] = s
+		}
+	}
 }
 
 func (t *trainer) fit(ctx context.Context) (*Model, error) {

@@ -73,6 +73,9 @@ func (m *Model) ForecastBatch(ctx context.Context, horizon int, starts ...Start)
 }
 
 func (m *Model) checkForecast(horizon, starts int) error {
+	if err := m.checkMade(); err != nil {
+		return err
+	}
 	in, out := m.graph.Inputs()[0], m.graph.Outputs()[0]
 	switch {
 	case horizon < 1:

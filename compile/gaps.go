@@ -10,7 +10,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/internal/safely"
 )
 
@@ -66,7 +65,7 @@ func (m *Model) gapped(inputs Data, g gaps) (s sequence, err error) {
 	if err := m.checkForecast(1, 1); err != nil {
 		return s, err
 	}
-	loop := graph.Edge{From: m.graph.Outputs()[0], To: m.inputNames()[0], Delay: 1}
+	loop := m.loop()
 	if !slices.Contains(m.graph.Feedback(), loop) {
 		return s, fmt.Errorf("to fill gaps, output %q must feed input %q with a delay of 1", loop.From, loop.To)
 	}

@@ -44,6 +44,9 @@ type pupil struct {
 // With scaling off, a model need not be fitted: its online readouts then start
 // at zero, and so does its state.
 func (m *Model) NewLearner(ctx context.Context) (_ *Learner, err error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	if !m.Fitted() && m.graph.Scaling() != series.Unscaled {
 		return nil, fmt.Errorf(`scaling %q is learned by a fit; fit the model to the first rows, or set scaling to "off"`, m.graph.Scaling())
 	}
@@ -89,12 +92,12 @@ func (l *Learner) enrol(n graph.Node, kind node.Online) error {
 		return nil
 	}
 	from := node.Fit{Params: map[string]*backend.Matrix{}, Report: m.reports[n.Name].Clone(), Memory: m.memory[n.Name]}
-	for _, p := range n.Step.Params {
-		if stored := m.params[lower.ParamName(n.Name, p.Name)]; stored != nil {
-			from.Params[p.Name] = stored.Matrix
-		} else if p.Init == nil {
-			cols := max(p.Cols, 1)
-			if err := m.setParam(n.Name, p, &backend.Matrix{Rows: p.Rows, Cols: cols, Values: make([]float64, p.Rows*cols)}); err != nil {
+	for _, w := range n.Step.Params {
+		if stored := m.params[lower.ParamName(n.Name, w.Name)]; stored != nil {
+			from.Params[w.Name] = stored.Matrix
+		} else if w.Init == nil {
+			cols := max(w.Cols, 1)
+			if err := m.setParam(n.Name, w, &backend.Matrix{Rows: w.Rows, Cols: cols, Values: make([]float64, w.Rows*cols)}); err != nil {
 				return err
 			}
 		}
@@ -195,7 +198,7 @@ func (l *Learner) Predict(ctx context.Context, inputs Data) (Results, error) {
 		for i, p := range st.outputs {
 			results[p.name].SetRow(t, st.Out[i])
 		}
-		for i, tap := range st.Out[len(st.outputs):] {
+		for i, tap := range st.Out[len(st.watched):] {
 			features[i] = append(slices.Grow(features[i], (s.rows-t)*len(tap)), tap...)
 		}
 	}

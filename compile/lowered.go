@@ -6,6 +6,9 @@ import "github.com/echodag/echodag/compile/lower"
 // 0 and the inputs that need data, and behind the closed loop of
 // [Model.Forecast]. The second is empty if the graph has no feedback.
 func (m *Model) Lowered() (run, forecast string, err error) {
+	if err := m.checkMade(); err != nil {
+		return "", "", err
+	}
 	list := func(given []string) (string, error) {
 		p, err := m.newPass(lower.Config{Given: given, Outputs: m.graph.Outputs()}, Status{})
 		if err != nil {
@@ -20,7 +23,7 @@ func (m *Model) Lowered() (run, forecast string, err error) {
 			usual.tracks[name] = track{}
 		}
 	}
-	run, err = list(m.withTruth(usual).names())
+	run, err = list(m.withNextRows(usual).names())
 	if err == nil && len(m.graph.Feedback()) > 0 {
 		forecast, err = list(m.graph.Drivers())
 	}

@@ -130,6 +130,9 @@ func own[V any](shared map[string]V) map[string]V {
 
 // With returns the same model, fitted or not, with other options.
 func (m *Model) With(opts ...Option) (*Model, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	d := m.derive()
 	err := d.apply(opts)
 	if err != nil {
@@ -147,6 +150,9 @@ func (m *Model) With(opts ...Option) (*Model, error) {
 // the named node: reservoir.Leak, reservoir.Noise, reservoir.Trainable or
 // readout.Trainable. Readouts are not fitted again.
 func (m *Model) Adjust(name string, changes ...node.Adjustment) (*Model, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	g, err := m.graph.Adjusted(name, changes...)
 	if err != nil {
 		return nil, err
@@ -160,6 +166,9 @@ func (m *Model) Adjust(name string, changes ...node.Adjustment) (*Model, error) 
 // named node, as a [node.Fit] holds them. They act on scaled data, and must not
 // change afterwards. The node's report, and what it needs to go on learning, are dropped.
 func (m *Model) WithParams(name string, params map[string]*backend.Matrix) (*Model, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	nodes := m.graph.Nodes()
 	i := slices.IndexFunc(nodes, func(n graph.Node) bool { return n.Name == name })
 	if i < 0 {
@@ -178,6 +187,9 @@ func (m *Model) WithParams(name string, params map[string]*backend.Matrix) (*Mod
 // WithColumns returns the same model with names for the columns of inputs and
 // nodes. The model only keeps them, in its file too.
 func (m *Model) WithColumns(names map[string][]string) (*Model, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	d := m.derive()
 	d.columns = map[string][]string{}
 	for _, value := range slices.Sorted(maps.Keys(names)) {

@@ -18,6 +18,9 @@ type pick struct {
 // Predicts returns, by readout, the columns of input 0 whose next values or
 // increments [Model.Fit] teaches it, or else says why Fit cannot take the graph.
 func (m *Model) Predicts() (map[string][]int, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	all, err := m.picks()
 	if err != nil {
 		return nil, err

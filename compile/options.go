@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"reflect"
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/cpu"
@@ -25,8 +26,8 @@ func defaults() options { return options{device: cpu.New(), bound: 100} }
 
 func (o *options) apply(opts []Option) error {
 	safely.Apply(o, opts)
-	switch {
-	case o.device == nil:
+	switch dev := reflect.ValueOf(o.device); {
+	case o.device == nil || dev.Kind() == reflect.Pointer && dev.IsNil():
 		return errors.New("the device is nil")
 	case !(o.bound >= 0):
 		return fmt.Errorf("the bound must be at least 0, not %v", o.bound)

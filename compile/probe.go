@@ -13,6 +13,9 @@ import (
 // and results are as the nodes see them. So only the nodes that lead to those
 // named have to be fitted.
 func (m *Model) Probe(ctx context.Context, inputs Data, nodes ...string) (Results, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	s, err := m.inputs(inputs)
 	if err != nil {
 		return nil, err

@@ -106,7 +106,7 @@ func (r *rollout) run(ctx context.Context, starts []start) error {
 // that the last puts its prediction, not a true value, on the feedback edges.
 func (r *rollout) begin(ctx context.Context, states []State, pasts []sequence) error {
 	if last := pasts[0].rows - 1; last >= 0 {
-		if err := r.replay(ctx, r.allWithTruth(pasts), last, r.state); err != nil {
+		if err := r.replay(ctx, each(pasts, r.withTruth), last, r.state); err != nil {
 			return err
 		}
 		return r.predict(ctx, pasts, last, last+1, 0)

@@ -22,6 +22,9 @@ type NotFittedError = lower.NotFittedError
 // An input may be left out if a declared feedback edge feeds it. A result that
 // is not finite is a [DivergenceError].
 func (m *Model) Run(ctx context.Context, inputs Data) (Results, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	s, err := m.inputs(inputs)
 	if err != nil {
 		return nil, err
@@ -34,7 +37,7 @@ func (m *Model) Run(ctx context.Context, inputs Data) (Results, error) {
 	}
 	state, results := lower.State{}, m.newResults(m.graph.Outputs(), s.rows)
 	defer state.Free()
-	if err := m.runRows(ctx, []sequence{m.withTruth(s)}, 0, s.rows, state, nil, []Results{results}); err != nil {
+	if err := m.runRows(ctx, []sequence{m.withNextRows(s)}, 0, s.rows, state, nil, []Results{results}); err != nil {
 		return nil, m.explain(ctx, err, []State{{}}, []sequence{s})
 	}
 	return results, nil
@@ -44,6 +47,9 @@ func (m *Model) Run(ctx context.Context, inputs Data) (Results, error) {
 // alone, and returns the state after the last row. Inputs with no rows give
 // outputs with no rows, and the same state.
 func (m *Model) RunFrom(ctx context.Context, from State, inputs Data) (Results, State, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, State{}, err
+	}
 	if err := m.checkState(from); err != nil {
 		return nil, State{}, err
 	}
@@ -116,7 +122,7 @@ func (m *Model) runAlike(ctx context.Context, states []State, seqs []sequence, r
 		known = rows - 1
 	}
 	all := m.slotKeys(nil, true)
-	err := m.runRows(ctx, m.allWithTruth(seqs), 0, known, state, all, results)
+	err := m.runRows(ctx, each(seqs, m.withNextRows), 0, known, state, all, results)
 	if err == nil {
 		err = m.runRows(ctx, seqs, known, rows, state, all, results)
 	}
@@ -136,7 +142,7 @@ func (m *Model) explain(ctx context.Context, err error, states []State, seqs []s
 		return err
 	}
 	i := found.Sequence - seqs[0].number
-	return m.origin(ctx, found, states[i], stretch{m.withTruth(seqs[i]), 0, found.Step + 1})
+	return m.origin(ctx, found, states[i], stretch{m.withNextRows(seqs[i]), 0, found.Step + 1})
 }
 
 // runRows runs the steps [from, to) of a batch into its results. It advances the

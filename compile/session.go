@@ -23,14 +23,19 @@ type Session struct {
 	onDevice bool
 
 	steppers []*stepper // all for one size of batch
-	taps     []string   // values that a step computes beside the outputs
+	taps     []string   // values that a step computes after those that it watches
 }
 
 // NewSession returns a session in the zero state. Its first call settles the
 // number of sequences. To continue the training data, give it [Model.End].
-func (m *Model) NewSession() *Session { return &Session{model: m, device: lower.State{}} }
+func (m *Model) NewSession() *Session {
+	if m.checkMade() != nil {
+		return new(Session) // whose methods say so
+	}
+	return &Session{model: m, device: lower.State{}}
+}
 
-var errZeroSession = errors.New("the session has no model; make it with Model.NewSession")
+var errZeroSession = errors.New("the session has no model; make it with NewSession, of a model from compile.Graph or a file")
 
 // Reset returns to the zero state, for a batch of any size.
 func (s *Session) Reset() { s.set(nil) }

@@ -44,6 +44,18 @@ func (m *Model) learners() (sorted []pool) {
 	return sorted
 }
 
+// twins returns the readouts that have the parameters of the named one.
+func (m *Model) twins(readout string) (names []string) {
+	nodes := m.graph.Nodes()
+	i := slices.IndexFunc(nodes, func(n graph.Node) bool { return n.Name == readout && node.IsReadout(n.Kind) })
+	for _, n := range nodes {
+		if i >= 0 && n.Owner == nodes[i].Owner {
+			names = append(names, n.Name)
+		}
+	}
+	return names
+}
+
 // A tie is the columns of data that sharing nodes read, or answer with, at the
 // same place. Weights can serve them all only if they have one measure.
 type tie struct {
@@ -62,7 +74,7 @@ func (m *Model) ties(tracks map[string]track) map[column]*tie {
 	}
 	join := func(a, b string) {
 		for j := range m.graph.Width(a) {
-			x, y := u.root(column{a, j}), u.root(column{b, j})
+			x, y := u.measuredBy(column{a, j}), u.measuredBy(column{b, j})
 			if tracks[x.value].data == nil || tracks[y.value].data == nil || of(x) == of(y) {
 				continue
 			}

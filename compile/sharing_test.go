@@ -7,8 +7,10 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
+	"gorgonia.org/gorgonia"
 
 	"github.com/echodag/echodag"
+	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/compile/optim"
 	"github.com/echodag/echodag/graph"
@@ -190,4 +192,61 @@ func TestAGeneratorsLoopCarriesTheTruthThroughATransform(t *testing.T) {
 		return forecast(t, reloaded(t, model), 5)
 	}
 	near(t, "the forecast", generate(false), generate(true), 1e-13)
+}
+
+// The data lie on the line 2x + 1, in stretches that would each get another scaling.
+func TestSharingReadoutsHaveOneScalingBehindFunctionsToo(t *testing.T) {
+	same := ops.Function("same", func(y, x []float64) error { copy(y, x); return nil })
+	for scaling := range series.Unscaled + 1 {
+		g := graph.New(graph.Washout(0), graph.Scale(scaling))
+		y := g.Add("y", readout.Ridge(1, readout.Alpha(0)), g.Add("a", same, g.Input("u", 1)))
+		g.Output(y, g.Share("z", y, g.Add("b", same, g.Input("v", 1))))
+		model, err := compiled(t, g).FitTargets(t.Context(), compile.Example{
+			Inputs:  compile.Data{"u": column(1, 2, 4), "v": column(10, 30, 20)},
+			Targets: compile.Data{"y": column(3, 5, 9), "z": column(21, 61, 41)},
+		})
+		check(t, err)
+		got, err := model.Run(t.Context(), compile.Data{"u": column(50), "v": column(-1)})
+		check(t, err)
+		near(t, scaling.String(), column(got["y"].At(0, 0), got["z"].At(0, 0)), column(101, -1), 1e-12)
+	}
+}
+
+func TestASharingReadoutWithoutTargetsAnswersInTheSameUnits(t *testing.T) {
+	g := graph.New(graph.Washout(0))
+	u := g.Input("u", 1)
+	y := g.Add("y", readout.Ridge(1, readout.Trainable(true)), u)
+	g.Output(y, g.Share("z", y, u))
+	inputs := compile.Data{"u": column(1, 2, 4)}
+	model, _, err := compiled(t, g).Train(t.Context(), []compile.Example{{Inputs: inputs, Targets: compile.Data{"y": column(30, 50, 90)}}}, compile.Epochs(2))
+	check(t, err)
+	got, err := reloaded(t, model).Run(t.Context(), inputs)
+	check(t, err)
+	near(t, "the twin", got["z"], got["y"], 0)
+}
+
+func TestSharedParametersAreReplacedAndEmbeddedOnce(t *testing.T) {
+	one, two, apart, together := twins(t, readout.Ridge(1, readout.Alpha(0.1), readout.Trainable(true)))
+	one, err := one.FitTargets(t.Context(), apart...)
+	check(t, err)
+	two, err = two.FitTargets(t.Context(), together)
+	check(t, err)
+	intercept := map[string]*backend.Matrix{"intercept": backend.Column([]float64{7})}
+	one, err = one.WithParams("y", intercept)
+	check(t, err)
+	two, err = two.WithParams("z", intercept)
+	check(t, err)
+	if sameParams(t, two, one); len(two.Reports()) != 0 {
+		t.Errorf("the reports %v are of other weights", two.Reports())
+	}
+	var counts []int
+	for _, model := range []*compile.Model{one, two} {
+		e, err := model.Embed(gorgonia.NewGraph(), 1)
+		check(t, err)
+		counts = append(counts, len(e.Learnables()))
+		e.Free()
+	}
+	if counts[0] == 0 || counts[0] != counts[1] {
+		t.Errorf("the models have %v learnables", counts)
+	}
 }

@@ -22,8 +22,8 @@ func (s *Session) Step(dst []float64, inputs ...[]float64) error {
 		return err
 	}
 	for b := range s.states {
-		for i := range st.outputs {
-			dst = dst[copy(dst, st.output(i, b)):]
+		for _, p := range st.outputs {
+			dst = dst[copy(dst, st.output(p, b)):]
 		}
 	}
 	return nil
@@ -67,8 +67,8 @@ func (s *Session) step(room int, inputs [][]float64) (*stepper, error) {
 		if state.Steps++; len(state.Outputs) == 0 {
 			state.Outputs = map[string][]float64{}
 		}
-		for i, p := range st.outputs {
-			state.Outputs[p.name] = append(state.Outputs[p.name][:0], st.output(i, b)...)
+		for _, p := range st.outputs {
+			state.Outputs[p.name] = append(state.Outputs[p.name][:0], st.output(p, b)...)
 		}
 	}
 	return st, nil
@@ -123,9 +123,9 @@ func (s *Session) teach(l *queueLesson, inputs [][]float64) error {
 
 // checkOutputs brings the outputs to the caller's units, and looks for divergence.
 func (s *Session) checkOutputs(st *stepper, inputs [][]float64) error {
-	for i, p := range st.outputs {
+	for _, p := range st.watched {
 		for b := range s.states {
-			row := st.output(i, b)
+			row := st.output(p, b)
 			p.scaler.Unscale(row)
 			if j := p.limit.firstOutside(row); j >= 0 {
 				return s.blame(st, inputs, &DivergenceError{Node: p.name, Sequence: b, Column: j, Value: row[j]})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/echodag/echodag/compile/lower"
+	"github.com/echodag/echodag/internal/lists"
 	"github.com/echodag/echodag/series"
 )
 
@@ -16,7 +17,8 @@ type stepper struct {
 	present []bool // by input of the graph
 	inputs  []port // those that are present
 	outputs []port
-	width   int // of all outputs
+	width   int    // of all outputs
+	watched []port // the outputs and, in a closed loop, the readouts behind them
 
 	lessons []queueLesson
 }
@@ -30,14 +32,14 @@ type queueLesson struct {
 
 type port struct {
 	name   string
-	index  int // among the graph's inputs
+	index  int // among the graph's inputs, or in Out
 	width  int
 	scaler series.Scaler
 	limit  span
 }
 
-func (st *stepper) output(i, sequence int) []float64 {
-	return st.Out[i][sequence*st.outputs[i].width:][:st.outputs[i].width]
+func (st *stepper) output(p port, sequence int) []float64 {
+	return st.Out[p.index][sequence*p.width:][:p.width]
 }
 
 func (st *stepper) suits(inputs [][]float64) bool {
@@ -81,24 +83,33 @@ func (s *Session) newStepper(room int, inputs [][]float64) (*stepper, error) {
 	if n := len(m.inputNames()); len(inputs) > n {
 		return nil, fmt.Errorf("%d inputs are given, but the graph has %d", len(inputs), n)
 	}
-	c := lower.Config{Outputs: append(m.graph.Outputs(), s.taps...), Keep: m.slotKeys(nil, true)}
+	c := lower.Config{Outputs: m.graph.Outputs(), Keep: m.slotKeys(nil, true)}
 	for i, name := range m.inputNames() {
 		present := i < len(inputs) && inputs[i] != nil
 		if st.present = append(st.present, present); present {
 			c.Given = append(c.Given, name)
 		}
 	}
+	watched, limits := m.graph.Outputs(), map[string]span{}
+	if !st.present[0] {
+		watched, limits = m.watched(), m.limits()
+	}
+	for _, name := range watched {
+		lists.Intern(&c.Outputs, name)
+	}
+	c.Outputs = append(c.Outputs, s.taps...)
 	c, scalers := m.configure(c)
 	for _, name := range c.Given {
 		st.inputs = append(st.inputs, port{name: name, index: slices.Index(m.inputNames(), name), width: m.graph.Width(name), scaler: scalers[name]})
 	}
-	var limits map[string]span
-	if !st.present[0] {
-		limits = m.limits()
+	out := func(name string) port {
+		return port{name, slices.Index(c.Outputs, name), m.graph.Width(name), scalers[name], limits[name]}
+	}
+	for _, name := range watched {
+		st.watched = append(st.watched, out(name))
 	}
 	for _, name := range m.graph.Outputs() {
-		st.outputs = append(st.outputs, port{name: name, width: m.graph.Width(name), scaler: scalers[name], limit: limits[name]})
-		st.width += m.graph.Width(name)
+		st.outputs, st.width = append(st.outputs, out(name)), st.width+m.graph.Width(name)
 	}
 	if st.batch = room / st.width; room == 0 || room%st.width != 0 {
 		return nil, fmt.Errorf("dst has %d values, but the outputs take %d for each sequence", room, st.width)

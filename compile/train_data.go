@@ -24,6 +24,9 @@ type course struct {
 }
 
 func (m *Model) newCourse(examples []Example, o *trainOptions) (*course, error) {
+	if err := m.checkMade(); err != nil {
+		return nil, err
+	}
 	if len(examples) == 0 {
 		return nil, errors.New("training needs at least one example")
 	}

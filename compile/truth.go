@@ -21,8 +21,8 @@ func (m *Model) truthOf(readout string, given []string) (input string, ok bool) 
 	return "", false
 }
 
-// withTruth adds the true values of the readouts that have them.
-func (m *Model) withTruth(s sequence) sequence {
+// withNextRows adds the true values of the readouts that feed a given input.
+func (m *Model) withNextRows(s sequence) sequence {
 	given := s.names()
 	s.tracks = maps.Clone(s.tracks)
 	for _, readout := range m.graph.Readouts() {
@@ -33,12 +33,37 @@ func (m *Model) withTruth(s sequence) sequence {
 	return s
 }
 
-func (m *Model) allWithTruth(batch []sequence) []sequence {
-	taught := make([]sequence, len(batch))
-	for i, s := range batch {
-		taught[i] = m.withTruth(s)
+// withTruth is withNextRows for a history. That is known as a whole, so a readout
+// which is only a part of output 0, such as an increment, has the targets of
+// [Model.Fit] on its edges too.
+func (m *Model) withTruth(s sequence) sequence {
+	s = m.withNextRows(s)
+	past, given := s.tracks[m.inputNames()[0]]
+	if !given || !slices.Contains(m.graph.Feedback(), m.loop()) {
+		return s
 	}
-	return taught
+	for _, e := range m.graph.Feedback() {
+		if _, known := s.tracks[e.From]; !known && slices.Contains(m.graph.Readouts(), e.From) {
+			if all, err := m.picks(); err == nil {
+				s.tracks[e.From] = track{picked{past.data, all[e.From]}, past.offset}
+			}
+		}
+	}
+	return s
+}
+
+// loop returns the edge that makes output 0 the next row of input 0.
+func (m *Model) loop() graph.Edge {
+	return graph.Edge{From: m.graph.Outputs()[0], To: m.inputNames()[0], Delay: 1}
+}
+
+// each returns f of every sequence of a batch.
+func each(batch []sequence, f func(sequence) sequence) []sequence {
+	mapped := make([]sequence, len(batch))
+	for i, s := range batch {
+		mapped[i] = f(s)
+	}
+	return mapped
 }
 
 // A lesson says that the newest value on an edge is a guess. A stream learns

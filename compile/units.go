@@ -114,6 +114,16 @@ func (u units) root(c column) column {
 	return c
 }
 
+// measuredBy is root, but also follows a step that answers in the units of a source.
+func (u units) measuredBy(c column) column {
+	c = u.root(c)
+	n := u.nodes[c.value]
+	if source, conversion := copied(n, c); conversion != nil && conversion.To.Source != backend.None {
+		return u.measuredBy(column{n.In[conversion.To.Source], source.index})
+	}
+	return c
+}
+
 // copied returns the column of a source of n that a column of its outputs copies,
 // or else c. If it copies the result of a conversion, the index is of that.
 func copied(n graph.Node, c column) (column, *node.Conversion) {
