@@ -1055,7 +1055,7 @@ less5:
 	RET
 
 // func packAVX2F64(dst []float64, src []float64, lds int, k int, n int, shift []float64, scale []float64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·packAVX2F64(SB), NOSPLIT, $0-120
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -1110,6 +1110,8 @@ less3:
 	VMOVUPD    Y7, (AX)
 	VMOVUPD    Y8, 32(AX)
 	VMOVUPD    Y9, 64(AX)
+	PREFETCHT0 159(CX)
+	PREFETCHT0 223(CX)
 	ADDQ       DX, CX
 	ADDQ       $+96, AX
 	DECQ       DI
@@ -3476,7 +3478,7 @@ less5:
 	RET
 
 // func packAVX2F32(dst []float32, src []float32, lds int, k int, n int, shift []float32, scale []float32)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·packAVX2F32(SB), NOSPLIT, $0-120
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -3531,6 +3533,8 @@ less3:
 	VMOVUPS    Y7, (AX)
 	VMOVUPS    Y8, 32(AX)
 	VMOVUPS    Y9, 64(AX)
+	PREFETCHT0 159(CX)
+	PREFETCHT0 223(CX)
 	ADDQ       DX, CX
 	ADDQ       $+96, AX
 	DECQ       DI

@@ -1169,7 +1169,7 @@ less5:
 	RET
 
 // func packAVX512F64(dst []float64, src []float64, lds int, k int, n int, shift []float64, scale []float64)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·packAVX512F64(SB), NOSPLIT, $0-120
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -1212,22 +1212,25 @@ repeat2:
 	ADDQ         $+8, BX
 
 less3:
-	VMOVUPD.Z (CX), K1, Z4
-	VMOVUPD.Z 64(CX), K2, Z5
-	VMOVUPD.Z 128(CX), K3, Z6
-	VSUBPD    Z0, Z4, Z4
-	VSUBPD    Z1, Z5, Z5
-	VSUBPD    Z2, Z6, Z6
-	VMULPD    Z3, Z4, Z4
-	VMULPD    Z3, Z5, Z5
-	VMULPD    Z3, Z6, Z6
-	VMOVUPD   Z4, (AX)
-	VMOVUPD   Z5, 64(AX)
-	VMOVUPD   Z6, 128(AX)
-	ADDQ      DX, CX
-	ADDQ      $+192, AX
-	DECQ      DI
-	JNZ       repeat2
+	VMOVUPD.Z  (CX), K1, Z4
+	VMOVUPD.Z  64(CX), K2, Z5
+	VMOVUPD.Z  128(CX), K3, Z6
+	VSUBPD     Z0, Z4, Z4
+	VSUBPD     Z1, Z5, Z5
+	VSUBPD     Z2, Z6, Z6
+	VMULPD     Z3, Z4, Z4
+	VMULPD     Z3, Z5, Z5
+	VMULPD     Z3, Z6, Z6
+	VMOVUPD    Z4, (AX)
+	VMOVUPD    Z5, 64(AX)
+	VMOVUPD    Z6, 128(AX)
+	PREFETCHT0 255(CX)
+	PREFETCHT0 319(CX)
+	PREFETCHT0 383(CX)
+	ADDQ       DX, CX
+	ADDQ       $+192, AX
+	DECQ       DI
+	JNZ        repeat2
 	VZEROUPPER
 	RET
 
@@ -4077,7 +4080,7 @@ less5:
 	RET
 
 // func packAVX512F32(dst []float32, src []float32, lds int, k int, n int, shift []float32, scale []float32)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·packAVX512F32(SB), NOSPLIT, $0-120
 	MOVQ         dst_base+0(FP), AX
 	MOVQ         src_base+24(FP), CX
@@ -4120,22 +4123,25 @@ repeat2:
 	ADDQ         $+4, BX
 
 less3:
-	VMOVUPS.Z (CX), K1, Z4
-	VMOVUPS.Z 64(CX), K2, Z5
-	VMOVUPS.Z 128(CX), K3, Z6
-	VSUBPS    Z0, Z4, Z4
-	VSUBPS    Z1, Z5, Z5
-	VSUBPS    Z2, Z6, Z6
-	VMULPS    Z3, Z4, Z4
-	VMULPS    Z3, Z5, Z5
-	VMULPS    Z3, Z6, Z6
-	VMOVUPS   Z4, (AX)
-	VMOVUPS   Z5, 64(AX)
-	VMOVUPS   Z6, 128(AX)
-	ADDQ      DX, CX
-	ADDQ      $+192, AX
-	DECQ      DI
-	JNZ       repeat2
+	VMOVUPS.Z  (CX), K1, Z4
+	VMOVUPS.Z  64(CX), K2, Z5
+	VMOVUPS.Z  128(CX), K3, Z6
+	VSUBPS     Z0, Z4, Z4
+	VSUBPS     Z1, Z5, Z5
+	VSUBPS     Z2, Z6, Z6
+	VMULPS     Z3, Z4, Z4
+	VMULPS     Z3, Z5, Z5
+	VMULPS     Z3, Z6, Z6
+	VMOVUPS    Z4, (AX)
+	VMOVUPS    Z5, 64(AX)
+	VMOVUPS    Z6, 128(AX)
+	PREFETCHT0 255(CX)
+	PREFETCHT0 319(CX)
+	PREFETCHT0 383(CX)
+	ADDQ       DX, CX
+	ADDQ       $+192, AX
+	DECQ       DI
+	JNZ        repeat2
 	VZEROUPPER
 	RET
 

@@ -169,6 +169,7 @@ func (t *target) pack() {
 			for j, v := range t.binary(t.mul, t.binary(t.sub, row, shift), all(factor)) {
 				t.store(v, at(dst, j*t.bytes()), nil)
 			}
+			t.prefetch(at(src, panelVectors*t.bytes()+63))
 			t.ADDQ(lds, src)
 			t.advance(panelVectors*t.bytes(), dst)
 		})
