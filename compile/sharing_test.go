@@ -136,6 +136,11 @@ func TestReadoutsLearnTheirOwnColumnsOfTheNextRow(t *testing.T) {
 		t.Errorf("the readouts predict %v", columns)
 	}
 
+	nested := graph.New()
+	u = nested.Input("u", 1)
+	nested.Output(nested.Add("outer", ops.Add(), u, nested.Add("inner", ops.Add(), u, nested.Add("y", readout.Ridge(1), u))))
+	wantError(t, second(compiled(t, nested).Predicts()), "cannot learn the next row")
+
 	twice := graph.New()
 	y := twice.Add("y", readout.Ridge(1), twice.Input("u", 2))
 	twice.Output(twice.Add("both", ops.Concatenate(), y, y))

@@ -33,8 +33,8 @@ type Config struct {
 	// Given names the values for which a run brings data. An input that is
 	// not given reads its feedback edge. A readout's data are its true
 	// values, which its feedback edges then carry. If no input that an edge
-	// feeds is given, they pass through nodes without memory too, since the
-	// loop would otherwise run free.
+	// feeds is given, they pass through the nodes on the way to an edge too,
+	// since the loop would otherwise run free.
 	Given []string
 
 	// StandIn lets all readers of an unfitted readout see its true values.
@@ -136,12 +136,7 @@ func splice(c *Config) (*plan, error) {
 		}
 		values[in.Name] = v
 	}
-	for _, n := range g.Sorted() {
-		if err := p.node(c, n, values); err != nil {
-			return nil, err
-		}
-	}
-	carried, err := p.carried(c, values)
+	carried, err := p.nodes(c, values)
 	if err != nil {
 		return nil, err
 	}
@@ -174,21 +169,53 @@ func splice(c *Config) (*plan, error) {
 	return p, p.Check()
 }
 
-// carried returns the values as feedback edges carry them.
-func (p *plan) carried(c *Config, values map[string]backend.Value) (map[string]backend.Value, error) {
-	free := !slices.ContainsFunc(c.Graph.Feedback(), func(e graph.Edge) bool { return slices.Contains(c.Given, e.To) })
-	carried := maps.Clone(values)
+// nodes adds the outputs of all nodes to values, and returns them as feedback
+// edges carry them. A node between true values and an edge is spliced a second
+// time, on those. If it has memory, of which there is only one, it reads them alone.
+func (p *plan) nodes(c *Config, values map[string]backend.Value) (map[string]backend.Value, error) {
+	carried, forced := maps.Clone(values), forcedNodes(c)
 	taught := func(name string) bool { return carried[name] != values[name] }
 	for _, n := range c.Graph.Sorted() {
+		force, from := forced[n.Name] && slices.ContainsFunc(n.In, taught), values
+		if force && n.Step.Program.Stateful() {
+			force, from = false, carried
+		}
+		if err := p.node(c, n, from); err != nil {
+			return nil, err
+		}
+		for _, out := range n.Out {
+			values[out], carried[out] = from[out], from[out]
+		}
 		if slices.Contains(c.Given, n.Name) {
 			carried[n.Name] = p.input(n.Name, c.Graph.Width(n.Name))
-		} else if free && !n.Step.Program.Stateful() && slices.ContainsFunc(n.In, taught) {
+		} else if force {
 			if err := p.node(c, n, carried); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return carried, nil
+}
+
+// forcedNodes returns the nodes on the way from the given values to the feedback
+// edges, unless an input that an edge feeds is given.
+func forcedNodes(c *Config) map[string]bool {
+	read, forced := map[string]bool{}, map[string]bool{}
+	for _, e := range c.Graph.Feedback() {
+		if slices.Contains(c.Given, e.To) {
+			return nil
+		}
+		read[e.From] = true
+	}
+	for _, n := range slices.Backward(c.Graph.Sorted()) {
+		if slices.ContainsFunc(n.Out, func(out string) bool { return read[out] }) && !slices.Contains(c.Given, n.Name) {
+			forced[n.Name] = true
+			for _, name := range n.In {
+				read[name] = true
+			}
+		}
+	}
+	return forced
 }
 
 // node copies the step of n into the plan, and records its outputs in values.

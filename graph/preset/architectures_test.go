@@ -283,3 +283,15 @@ func TestEnsemblesOfHybridsAnswerInTheCallersUnitsUnderEveryScaling(t *testing.T
 		modeltest.Near(t, scaling.String()+": the spread", got["spread"], mat.NewDense(5, 1, nil), 1e-7)
 	}
 }
+
+func TestAnEnsembleHasTheSettingsAndTheEdgeOfItsMember(t *testing.T) {
+	member := graph.New(graph.Seed(7), graph.Washout(3), graph.Scale(series.MinMax))
+	u := member.Input("u", 1)
+	y := member.Add("y", readout.Ridge(1), u)
+	member.Output(y)
+	member.Feed(y, u, 4)
+	g := preset.Ensemble(member, 2)
+	if g.Seed() != 7 || g.Washout() != 3 || g.Scaling() != series.MinMax || !slices.Equal(g.Feedback(), []graph.Edge{{From: "output", To: "u", Delay: 4}}) {
+		t.Errorf("it has the seed %d, the washout %d, the scaling %v and the edges %v", g.Seed(), g.Washout(), g.Scaling(), g.Feedback())
+	}
+}
