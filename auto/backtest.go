@@ -70,14 +70,14 @@ func Backtest(ctx context.Context, data mat.Matrix, horizon, folds int, opts ...
 	if err != nil {
 		return nil, err
 	}
-	e := &Evaluation{Report: f.Report()}
+	e, training := &Evaluation{Report: f.Report()}, rowsOf(data, first-f.y.rows(), first)
 	var all [3]*mat.Dense // in the order of a Comparison
 	for i := range all {
 		all[i] = mat.NewDense(folds*horizon, cols, nil)
 	}
 	compare := func(from, to int) (c Comparison, err error) {
 		for i, errs := range []*Errors{&c.Forecaster, &c.Naive, &c.SeasonalNaive} {
-			if *errs, err = errorsOf(rowsOf(all[i], from-first, to-first), rowsOf(data, from, to), f.y.dense(), e.Report.Period); err != nil {
+			if *errs, err = errorsOf(rowsOf(all[i], from-first, to-first), rowsOf(data, from, to), training, e.Report.Period); err != nil {
 				return c, err
 			}
 		}

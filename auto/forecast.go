@@ -122,6 +122,9 @@ func (f *Forecaster) excerpt(s start, horizon int) (e excerpt, err error) {
 		if e, err = excerptOf("the history", s.history, s.known); err != nil {
 			return e, err
 		}
+		for j, y := range e.y {
+			e.Outliers += setAside(y, f.y[j], e.known)
+		}
 	}
 	switch rows, cols := safely.Dims(s.future); {
 	case cols != len(f.known):
@@ -162,16 +165,4 @@ func (m *member) needs(seasons []int) int {
 		return 2 * seasons[0]
 	}
 	return 1
-}
-
-// firstLost returns the first step at which any column of the first origin is
-// NaN, or else their length.
-func (p paths) firstLost() int {
-	lost := len(p[0][0])
-	for _, column := range p {
-		if h := slices.IndexFunc(column[0][:lost], math.IsNaN); h >= 0 {
-			lost = h
-		}
-	}
-	return lost
 }

@@ -61,6 +61,9 @@ func (o *options) fit(ctx context.Context, data mat.Matrix, horizon int) (*Forec
 	if err != nil {
 		return nil, err
 	}
+	for _, y := range e.y {
+		e.Outliers += setAside(y, nil, e.known)
+	}
 	f := &Forecaster{y: e.y, known: e.known, negative: e.negative, encodings: encodingsOf(e.known)}
 	f.report = Report{Columns: o.names, Known: o.knownNames, Rows: e.rows, Used: e.y.rows(), Missing: e.Missing, Horizon: horizon}
 	all := f.frame(e.y, e.known)

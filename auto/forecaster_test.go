@@ -69,6 +69,29 @@ func TestExactSeries(t *testing.T) {
 	}
 }
 
+func TestSteadyGrowthIsNotDivergence(t *testing.T) {
+	for _, rate := range []float64{1.2, 2} {
+		data := simulate(42, 1, func(t, _ float64) float64 { return math.Pow(rate, t) })
+		got := mustForecast(t, mustFit(t, rowsOf(data, 0, 30), 12), 12).Values.At(11, 0)
+		if want := data.At(41, 0); !(math.Abs(got/want-1) < 1e-6) {
+			t.Errorf("at a rate of %v the last step is %v, want %v", rate, got, want)
+		}
+	}
+}
+
+func TestTwoExactCyclesAreASeason(t *testing.T) {
+	data := simulate(36, 1, func(t, _ float64) float64 { return []float64{3, 9, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8}[int(t)%12] })
+	modeltest.Near(t, "the third", mustForecast(t, mustFit(t, rowsOf(data, 0, 24), 12), 12).Values, rowsOf(data, 24, 36), 1e-9)
+}
+
+func TestAKnownColumnThatDeterminesTheSeries(t *testing.T) {
+	known := simulate(20, 4, func(_, noise float64) float64 { return noise })
+	known.Set(18, 0, 40) // far from all that the fit sees
+	data := simulate(20, 1, func(t, _ float64) float64 { return 20 + 3*known.At(int(t), 0) })
+	f := mustFit(t, rowsOf(data, 0, 16), 4, Known(rowsOf(known, 0, 16)))
+	modeltest.Near(t, "the forecast", mustForecast(t, f, 4, Future(rowsOf(known, 16, 20))).Values, rowsOf(data, 16, 20), 1e-9)
+}
+
 func TestTheUnitsDoNotMatter(t *testing.T) {
 	data := simulate(60, 1, monthly)
 	want := mustForecast(t, mustFit(t, data, 6), 6).Values

@@ -140,6 +140,10 @@ type Missing struct {
 	Values int `json:"values"` // filled for the input, and left out as targets
 	Known  int `json:"known"`  // values of known columns, filled by the one before
 	Gaps   int `json:"gaps"`   // long enough to split the rows that are used
+
+	// Outliers lie far from the other values of their column, and are treated
+	// as missing. Values does not count them.
+	Outliers int `json:"outliers,omitempty"`
 }
 
 // A survey is what one pass over all the rows of a matrix finds.

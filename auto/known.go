@@ -106,7 +106,7 @@ func regress(ctx context.Context, x columns, y []float64) ([]float64, error) {
 			weights[t] = 1
 		}
 	}
-	if floats.Sum(weights) < fewestRows {
+	if floats.Sum(weights) < float64(min(fewestRows, 4+2*len(x))) {
 		return make([]float64, len(x)), nil
 	}
 	fit, err := readout.Fit(ctx, readout.SVD(1, readout.Search{By: readout.GCV}), features, columns{y}.dense(), readout.RowWeights(weights))

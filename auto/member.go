@@ -2,8 +2,6 @@ package auto
 
 import (
 	"context"
-	"math"
-	"slices"
 
 	"github.com/echodag/echodag/compile"
 )
@@ -42,37 +40,4 @@ func (m *member) forecast(ctx context.Context, f frame, origins []int, horizon i
 	}
 	p.restore(m.Scales, f, origins)
 	return p, err
-}
-
-// restore brings forecasts back to the units of f, in place, and cuts each
-// short where it diverges or where the drivers end.
-func (p paths) restore(scales []scale, f frame, origins []int) {
-	for j, column := range p {
-		low, high, read := math.Inf(1), math.Inf(-1), 0
-		for i, x := range column {
-			for ; read < origins[i]; read++ {
-				if v := f.y[j][read]; !math.IsNaN(v) {
-					low, high = min(low, v), max(high, v)
-				}
-			}
-			end := len(x)
-			if len(f.drivers) > 0 {
-				end = min(end, f.drivers.rows()-read)
-			}
-			s := scales[j]
-			s.restore(x[:end], f.drivers, read)
-			// A short history may be flat, so the range covers the training
-			// data's too. It widens with the step, to leave room for a trend.
-			usual := []float64{-1, 1}
-			scale{Power: s.Power, Mean: s.Mean, Std: s.Std}.restore(usual, nil, 0)
-			from, to := min(low, usual[0]), max(high, usual[1])
-			for h, v := range x[:end] {
-				if room := (to - from) * (2 + 8*float64(h+1)/float64(read)); !(v >= from-room && v <= to+room) {
-					end = h
-					break
-				}
-			}
-			copy(x[end:], slices.Repeat([]float64{math.NaN()}, len(x)-end))
-		}
-	}
 }

@@ -63,6 +63,9 @@ func (r Report) String() string {
 		fmt.Fprintf(&b, ", seasonal naive of period %d %.4g", r.Period, r.SeasonalNaive)
 	}
 	b.WriteString(")")
+	if r.Missing.Outliers > 0 {
+		fmt.Fprintf(&b, "\n%s, far from the other values, treated as missing", plural(r.Missing.Outliers, "outlier"))
+	}
 	for _, m := range r.Members {
 		if m.Weight > 0 {
 			fmt.Fprintf(&b, "\n%5.1f%%  %s", 100*m.Weight, m.Name)

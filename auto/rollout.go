@@ -4,30 +4,12 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/readout"
 )
-
-// paths holds forecasts by column, origin and step. NaN marks steps that a
-// member does not reach or has diverged at.
-type paths []columns
-
-func newPaths(cols, origins, horizon int) paths {
-	p := make(paths, cols)
-	for j := range p {
-		p[j] = newColumns(origins, horizon, math.NaN())
-	}
-	return p
-}
-
-// runsAway reports whether any forecast ends far from scaled data.
-func (p paths) runsAway() bool {
-	return slices.ContainsFunc(slices.Concat(p...), func(x []float64) bool { return !(math.Abs(x[len(x)-1]) < 100) })
-}
 
 func diverged(err error) bool { return errors.As(err, new(*compile.DivergenceError)) }
 

@@ -87,21 +87,24 @@ func (s scale) apply(y []float64, drivers columns) []float64 {
 	return less(z, drivers, s.Effect)
 }
 
-// restore undoes apply, in place, for values that start at the given row.
-func (s scale) restore(z []float64, drivers columns, row int) {
-	for h, v := range z {
-		for k, w := range s.Effect {
-			v += w * drivers[k][row+h]
-		}
-		switch v = v*s.Std + s.Mean; s.Power {
-		case 0:
-			z[h] = math.Exp(v)
-		case 1:
-			z[h] = v
-		default:
-			z[h] = v * math.Abs(v)
-		}
+// effectAt returns what apply takes from a row for its drivers.
+func (s scale) effectAt(drivers columns, row int) (effect float64) {
+	for k, w := range s.Effect {
+		effect += w * drivers[k][row]
 	}
+	return effect
+}
+
+// invert undoes apply for a value that has its effect back.
+func (s scale) invert(z float64) float64 {
+	v := z*s.Std + s.Mean
+	switch s.Power {
+	case 0:
+		return math.Exp(v)
+	case 1:
+		return v
+	}
+	return v * math.Abs(v)
 }
 
 // scaled returns f with z in place of y.

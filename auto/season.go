@@ -35,6 +35,10 @@ func sharpen(x, sums []float64, period int) int {
 // the first few columns serve for all.
 func findSeasons(z columns) (seasons []int) {
 	for _, x := range z[:min(len(z), 4)] {
+		if period := exactPeriod(x); period > 0 {
+			seasons = usableSeasons(append(seasons, period), len(x))
+			continue
+		}
 		for x = tamed(x, spikes(x)); len(seasons) < maxSeasons; {
 			period := nextSeason(x, seasons)
 			if period == 0 || slices.Contains(seasons, period) {
@@ -46,6 +50,17 @@ func findSeasons(z columns) (seasons []int) {
 		}
 	}
 	return seasons
+}
+
+// exactPeriod returns the shortest period with which a column without gaps
+// repeats exactly, at least twice, or 0. That needs no test of significance.
+func exactPeriod(x []float64) int {
+	for p := 1; p <= min(len(x)/2, maxPeriod); p++ {
+		if slices.Equal(x[p:], x[:len(x)-p]) {
+			return p
+		}
+	}
+	return 0
 }
 
 // nextSeason returns the period that best explains what the others leave, or 0.

@@ -54,7 +54,8 @@ func (m *Model) Forecast(ctx context.Context, horizon int, opts ...ForecastOptio
 // ForecastBatch is [Model.Forecast] from any number of starts, with all the
 // outputs of each. Neighbours whose histories are equally long run as one
 // batch. A forecast that diverges is cut short and the others go on; the error
-// joins a [DivergenceError] for each.
+// joins a [DivergenceError] for each. The first is traced to the node where it
+// began; the others name the readout or output that showed it.
 func (m *Model) ForecastBatch(ctx context.Context, horizon int, starts ...Start) ([]Results, error) {
 	if err := m.checkForecast(horizon, len(starts)); err != nil {
 		return nil, err

@@ -36,7 +36,10 @@ func (m *Model) forecast(ctx context.Context, horizon int, starts []start, ends 
 			if failure != nil {
 				failure.Sequence = from + i
 				r.results[i].truncate(failure.Step)
-				diverged = append(diverged, m.forecastOrigin(ctx, failure, starts[from+i]))
+				if len(diverged) == 0 { // a trace costs a run of its own
+					failure = m.forecastOrigin(ctx, failure, starts[from+i])
+				}
+				diverged = append(diverged, failure)
 			}
 		}
 		results = append(results, r.results...)
