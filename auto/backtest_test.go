@@ -33,11 +33,14 @@ func TestBacktestOfALine(t *testing.T) {
 func TestBacktestDoesNotSeeTheFuture(t *testing.T) {
 	data, known := simulate(90, 1, monthly), simulate(90, 2, walk())
 	data.Set(77, 0, math.NaN())
-	before := mustBacktest(t, data, 6, 3, Known(known)).Forecasts
+	before := mustBacktest(t, data, 6, 3, Known(known))
 	data.Set(78, 0, -1000)
 	known.Set(84, 0, 1000)
-	after := mustBacktest(t, data, 6, 3, Known(known)).Forecasts
-	if !mat.Equal(rowsOf(before, 0, 12), rowsOf(after, 0, 12)) || mat.Equal(before, after) {
+	after := mustBacktest(t, data, 6, 3, Known(known))
+	if a, b := *before.Folds[0].Naive.MASE, *after.Folds[0].Naive.MASE; a != b {
+		t.Errorf("later rows change the MASE of the first fold from %v to %v", a, b)
+	}
+	if a, b := before.Forecasts, after.Forecasts; !mat.Equal(rowsOf(a, 0, 12), rowsOf(b, 0, 12)) || mat.Equal(a, b) {
 		t.Error("the first row of the second fold should change the third fold alone")
 	}
 }

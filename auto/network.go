@@ -31,6 +31,9 @@ const (
 const (
 	fewestRows = 12  // that a readout is fitted to
 	maxWarm    = 600 // rows that a reservoir is given to forget its start
+
+	// A closed loop predicts a change, so it reads the drivers at both ends of it.
+	fewestKnownLags = 2
 )
 
 // A cell is the settings of an echo state reservoir.
@@ -80,7 +83,7 @@ func (n network) compile(f frame, head node.Kind, o *options) (*compile.Model, e
 	}
 	if drivers > 0 {
 		in = append(in, g.Input(knownName, drivers))
-		parts = append(parts, window("known lags", max(2, min(n.taps, 8, 64/drivers)), 1, 1, in[1]))
+		parts = append(parts, window("known lags", max(fewestKnownLags, min(n.taps, 8, 64/drivers)), 1, 1, in[1]))
 		settings = append(settings, reservoir.DriverInit(weights.Random().Scale(1/math.Sqrt(float64(min(drivers, 8))))))
 	}
 	if n.size > 0 {

@@ -20,7 +20,7 @@ func (w wiring) loop(ctx context.Context, model *compile.Model, f frame, origins
 	for _, z := range groups {
 		levels := w.levels(z)
 		for _, origin := range origins {
-			s := compile.Start{History: w.inputs(z, levels, f.drivers, origin-w.Warm, origin)}
+			s := compile.Start{History: w.inputs(z, levels, f.drivers, origin-max(w.Warm, fewestKnownLags), origin)}
 			if len(f.drivers) > 0 {
 				s.Future = compile.Data{knownName: ahead(f.drivers, origin, origin+horizon)}
 			}
