@@ -94,17 +94,15 @@ func (f folding) means() []float64 {
 	return means
 }
 
-// leastNoise is a variance that keeps rounding error from having a season or a memory.
-const leastNoise = 1e-12
-
-// parts returns the variance of the season and that of the noise.
+// parts returns the variance of the season and that of the noise. The floor on
+// the noise keeps rounding error from having a season.
 func (f folding) parts() (season, noise float64) {
 	means, rows, explained := f.means(), floats.Sum(f.counts), 0.0
 	for i, mean := range means {
 		explained += mean * (2*f.sum[i] - f.counts[i]*mean)
 	}
 	period := float64(len(means))
-	noise = max(0, f.squares-explained)/max(rows-period, 1) + leastNoise
+	noise = max(0, f.squares-explained)/max(rows-period, 1) + 1e-12
 	return floats.Dot(means, means)/period - noise*(period-1)/max(rows, 1), noise
 }
 
@@ -122,7 +120,7 @@ func (f folding) significance() float64 {
 	noise := observed(f.noise())
 	rows, period, memory := floats.Sum(f.counts), float64(len(f.sum)), 1.0
 	for lag := 1; lag < min(len(f.sum)/2, len(noise), 200); lag++ {
-		r := floats.Dot(noise[lag:], noise[:len(noise)-lag]) / (floats.Dot(noise, noise) + rows*leastNoise)
+		r := floats.Dot(noise[lag:], noise[:len(noise)-lag]) / (floats.Dot(noise, noise) + tiny)
 		memory += 2 * r * r
 	}
 	a, b := 2/(9*max(1, (period-1)/memory)), 2/(9*max(1, (rows-period)/memory))

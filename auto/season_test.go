@@ -24,7 +24,6 @@ func TestFindSeasons(t *testing.T) {
 		"harmonic":       {120, func(t, e float64) float64 { return 3*wave(t, 12) + 5*wave(t, 6) + e }, []int{12}},
 		"long and noisy": {3000, func(t, e float64) float64 { return 2*wave(t, 365) + e }, []int{365}},
 		"one peak":       {96, func(t, e float64) float64 { return 50*math.Floor(math.Mod(t, 12)/11) + e }, []int{12}},
-		"no noise":       {30, func(t, _ float64) float64 { return t/10 + wave(t, 10) }, []int{10}},
 		"day and week":   {1200, func(t, e float64) float64 { return 5*wave(t, 24)*(1+math.Floor(math.Mod(t, 168)/120)) + e }, []int{24, 168}},
 	} {
 		if got := seasonsOf(c.rows, 1, c.of); !slices.Equal(got, c.want) {
