@@ -31,7 +31,7 @@ func main() {
 }
 
 func finetune(ctx context.Context, epochs int) (before, after float64, err error) {
-	series, err := system.MackeyGlass(known+unseen)
+	series, err := system.MackeyGlass(known + unseen)
 	if err != nil {
 		return 0, 0, err
 	}
