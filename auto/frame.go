@@ -12,13 +12,8 @@ import (
 	"github.com/echodag/echodag/series"
 )
 
-const (
-	// maxMagnitude keeps squares of values, and sums of those, finite.
-	maxMagnitude = 1e150
-
-	// longestGap is the most missing values in a row that do not split a series.
-	longestGap = 24
-)
+// maxMagnitude keeps squares of values, and sums of those, finite.
+const maxMagnitude = 1e150
 
 // columns is a table with a slice for each column. NaN is a missing value.
 type columns [][]float64
@@ -196,7 +191,7 @@ func excerptOf(what string, data, known mat.Matrix) (e excerpt, err error) {
 			return e, fmt.Errorf("column %d of %s has no value in its last %d rows", j, what, len(x))
 		}
 	}
-	e.Gaps = max(0, len(series.Stretches(e.y.dense(), longestGap))-1)
+	e.Gaps = max(0, len(series.Stretches(e.y.dense(), series.LongestGap))-1)
 	if known == nil {
 		return e, nil
 	}

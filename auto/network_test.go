@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/echodag/echodag/internal/modeltest"
+	"github.com/echodag/echodag/series"
 )
 
 func someNetworks() []network {
@@ -85,7 +86,7 @@ func TestNetworksGoOnPastTheirSteps(t *testing.T) {
 func TestMissingTargetsAndGapsHaveNoWeight(t *testing.T) {
 	y := make([]float64, 100)
 	y[10] = math.NaN()
-	copy(y[40:], slices.Repeat([]float64{math.NaN()}, longestGap+1))
+	copy(y[40:], slices.Repeat([]float64{math.NaN()}, series.LongestGap+1))
 	w := wiring{Steps: 2, Span: 3, Warm: 3}
 	examples, err := w.examples(frame{y: columns{y}}, 90, 0, 0)
 	modeltest.Check(t, err)

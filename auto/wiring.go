@@ -123,7 +123,7 @@ func (w wiring) examples(f frame, cut int, jitter float64, seed int64) ([]compil
 			base = filled
 		}
 		targets, weights := changes{z, base, w.Warm, width}, make([]float64, w.Warm+rows)
-		for _, stretch := range series.Stretches(z.slice(0, cut).dense(), longestGap) {
+		for _, stretch := range series.Stretches(z.slice(0, cut).dense(), series.LongestGap) {
 			for t := stretch.Start + washout; t+steps < stretch.End; t++ {
 				if scatter(i*rows+t) < share && !slices.ContainsFunc(z, func(x []float64) bool { return floats.HasNaN(x[t+1:][:steps]) }) {
 					weights[w.Warm+t] = 1

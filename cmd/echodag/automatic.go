@@ -127,8 +127,15 @@ func (con *console) sayChoice(r auto.Report) {
 	if r.Missing.Gaps > 0 {
 		con.say("note: the fit starts afresh after %s", plural(r.Missing.Gaps, "long gap"))
 	}
+	con.noteOutliers(r.Missing)
 	members := slices.DeleteFunc(r.Members, func(m auto.Member) bool { return m.Weight == 0 })
 	con.say("chose %d of %d candidates; %.0f%% of the weight is on: %s", len(members), r.Candidates, 100*members[0].Weight, members[0].Name)
+}
+
+func (con *console) noteOutliers(m auto.Missing) {
+	if m.Outliers > 0 {
+		con.say("note: %s, far from the other values, treated as missing", plural(m.Outliers, "outlier"))
+	}
 }
 
 // readPast reads DATA for a fit that needs no future.

@@ -210,3 +210,21 @@ func TestLibraryWarningsAreShown(t *testing.T) {
 	inFolder(t, map[string]string{"a.csv": "1\n", "g.json": strings.Replace(cellGraph, `"esn", "in": ["u"], "units": 2`, `"ngrc", "in": ["u"], "taps": 150`, 1)})
 	wantParts(t, try(t, "run a.csv --graph g.json", "").stderr, `echodag: warning: node "h": `)
 }
+
+func TestAnOutlierIsNotDroppedSilently(t *testing.T) {
+	spiked := func(row int) float64 {
+		if row == 30 {
+			return 1e9
+		}
+		return seasonal(row)
+	}
+	inFolder(t, map[string]string{"data.csv": csvOf("a", 0, 72, spiked)})
+	for _, line := range []string{
+		"forecast data.csv --horizon 6", "backtest data.csv --horizon 6 --folds 1",
+		"fit data.csv --horizon 6 -o m", "forecast data.csv --horizon 6 --model m",
+	} {
+		if o := try(t, line, ""); strings.Count(o.stderr, "1 outlier,") != 1 {
+			t.Errorf("%s says:\n%s", line, o.stderr)
+		}
+	}
+}

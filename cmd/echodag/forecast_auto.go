@@ -36,6 +36,9 @@ func (c *forecastCmd) forecastAutomatically(ctx context.Context, con *console, f
 	if err != nil {
 		return h.blame(c.Model, err)
 	}
+	if c.Model != "" { // a fit has said it
+		con.noteOutliers(forecast.Missing)
+	}
 	for _, drop := range forecast.Dropped {
 		con.say("warning: %v", drop)
 	}
