@@ -16,14 +16,14 @@ func (e Engine[T]) Gemm(c kernel.Block[T], alpha T, a, b Factor[T]) {
 	shared, own := ints.CeilDiv(min(m, most), side)*side*step, side*min(step, depth)
 	scratch, release := borrow[T](shared + e.Team.Size()*own)
 	defer release()
-	across := ints.CeilDiv(n, side)
+	across, width := ints.CeilDiv(n, side), e.blockWidth(n)
 	for top := 0; top < m; top += most {
 		for p := 0; p < length; p += step {
 			left := panels[T]{scratch, e.Kernels.Panel(), min(most, m-top), min(step, length-p)}
 			e.packAll(left, a, top, p)
 			e.Team.Each(ints.CeilDiv(left.vectors, tall)*across, func(part, task int) {
-				i, j := task/across*tall, task%across*side
-				block := c.Sub(top+i, j, min(tall, left.vectors-i), min(side, n-j))
+				i, j := task/across*tall, task%across*width
+				block := c.Sub(top+i, j, min(tall, left.vectors-i), min(width, n-j))
 				for q, k := 0, even(left.length, depth); q < left.length; q += k {
 					right := panels[T]{scratch[shared+part*own:], left.width, block.Cols, min(k, left.length-q)}
 					e.pack(right, b, j, p+q)
@@ -61,9 +61,9 @@ type panels[T kernel.Float] struct {
 // piece returns k rows, from the p-th on, of the panel that starts at vector j.
 func (a panels[T]) piece(j, p, k int) []T { return a.data[j*a.length+p*a.width:][:k*a.width] }
 
-// block returns at most side vectors, from the j-th on.
-func (a panels[T]) block(j int) panels[T] {
-	return panels[T]{a.data[j*a.length:], a.width, min(side, a.vectors-j), a.length}
+// block returns at most n vectors, from the j-th on.
+func (a panels[T]) block(j, n int) panels[T] {
+	return panels[T]{a.data[j*a.length:], a.width, min(n, a.vectors-j), a.length}
 }
 
 // pack fills dst from f, starting at value p of vector j.
@@ -78,7 +78,14 @@ func (e Engine[T]) pack(dst panels[T], f Factor[T], j, p int) {
 
 // packAll is pack on all threads.
 func (e Engine[T]) packAll(dst panels[T], f Factor[T], j, p int) {
-	e.Team.Each(ints.CeilDiv(dst.vectors, side), func(_, i int) { e.pack(dst.block(i*side), f, j+i*side, p) })
+	width := e.blockWidth(dst.vectors)
+	e.Team.Each(ints.CeilDiv(dst.vectors, width), func(_, i int) { e.pack(dst.block(i*width, width), f, j+i*width, p) })
+}
+
+// blockWidth cuts n vectors into as few blocks as side does, of whole panels and
+// as equal as can be.
+func (e Engine[T]) blockWidth(n int) int {
+	return ints.CeilDiv(even(max(n, 1), side), e.Kernels.Panel()) * e.Kernels.Panel()
 }
 
 // addStrip adds α·aᵀ·b to c, for one panel a and as many rows of b from the
@@ -92,15 +99,19 @@ func (e Engine[T]) addStrip(c kernel.Block[T], alpha T, a []T, b panels[T], p in
 
 // addTriangle is Gram of a packed factor.
 func (e Engine[T]) addTriangle(c kernel.Block[T], alpha T, a panels[T]) {
-	n := ints.CeilDiv(a.vectors, side)
-	e.Team.Each(n*n, func(_, task int) {
-		top, j := task/n*side, task%n*side
+	n, height := ints.CeilDiv(a.vectors, side), side
+	if n <= 4 { // so few blocks would share out unevenly
+		height = a.width
+	}
+	down := ints.CeilDiv(a.vectors, height)
+	e.Team.Each(down*n, func(_, task int) {
+		top, j := (down-1-task/n)*height, task%n*side
 		if j > top {
 			return
 		}
-		right := a.block(j)
+		right := a.block(j, side)
 		for p, k := 0, even(a.length, depth); p < a.length; p += k {
-			for i := top; i < min(top+side, a.vectors); i += a.width {
+			for i := top; i < min(top+height, a.vectors); i += a.width {
 				rows := min(a.width, a.vectors-i)
 				strip := c.Sub(i, j, rows, min(side, i+rows-j))
 				e.addStrip(strip, alpha, a.piece(i, p, min(k, a.length-p)), right, p)
