@@ -51,10 +51,20 @@ func render(source []byte, f format) ([]byte, error) {
 	return picture, nil
 }
 
+// newContext passes a plugin that nothing uses. Given none, go-graphviz leaves the
+// end of its list of plugins unmarked, and Graphviz reads on into used memory.
+func newContext(ctx context.Context) (*gvc.Context, error) {
+	unused, err := gvc.NewDevicePlugin(ctx, "unused:unused")
+	if err != nil {
+		return nil, err
+	}
+	return gvc.NewWithPlugins(ctx, unused)
+}
+
 func run(w io.Writer, source []byte, f format) (err error) {
 	ctx := context.Background()
 	if engine.context == nil {
-		if engine.context, err = gvc.NewWithPlugins(ctx); err != nil {
+		if engine.context, err = newContext(ctx); err != nil {
 			return err
 		}
 	}

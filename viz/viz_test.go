@@ -224,3 +224,13 @@ func TestEngineIsKept(t *testing.T) {
 		t.Error("each picture leaks a context")
 	}
 }
+
+func TestContextsAreMadeInUsedMemory(t *testing.T) {
+	want := svgOf(t, twoReservoirs())
+	for i := range 20 {
+		engine.context = nil
+		if !bytes.Equal(svgOf(t, twoReservoirs()), want) {
+			t.Fatalf("context %d draws another picture", i)
+		}
+	}
+}
