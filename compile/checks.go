@@ -42,11 +42,7 @@ func (m *Model) unfittedNode() error {
 
 // checkRoom refuses results of more than node.MaxValues numbers.
 func (m *Model) checkRoom(names []string, rows, sequences int) error {
-	width := 0
-	for _, name := range names {
-		width += m.graph.Width(name)
-	}
-	if err := node.CheckSize(rows, sequences*width); err != nil {
+	if err := node.CheckSize(rows, sequences*m.widthOf(names)); err != nil {
 		return fmt.Errorf("the results would be too large: %w", err)
 	}
 	return nil

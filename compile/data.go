@@ -115,6 +115,14 @@ func (m *Model) add(s *sequence, role string, data Data, allowed []string) error
 	return nil
 }
 
+// widthOf returns that of the named values side by side.
+func (m *Model) widthOf(names []string) (width int) {
+	for _, name := range names {
+		width += m.graph.Width(name)
+	}
+	return width
+}
+
 func (m *Model) inputNames() []string {
 	var names []string
 	for _, in := range m.graph.Inputs() {

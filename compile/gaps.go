@@ -105,10 +105,7 @@ func (m *Model) fill(ctx context.Context, s sequence, filled *mat.Dense, observe
 	session := m.NewSession()
 	defer session.Close()
 	names, drivers, output := m.inputNames(), m.graph.Drivers(), m.graph.Outputs()[0]
-	var out []float64
-	for _, name := range m.graph.Outputs() {
-		out = append(out, make([]float64, m.graph.Width(name))...)
-	}
+	out := make([]float64, m.widthOf(m.graph.Outputs()))
 	guess, limit := out[:m.graph.Width(output)], m.limits()[output]
 	rows, inputs := make([][]float64, len(names)), make([][]float64, len(names))
 	for t := range s.rows - 1 {

@@ -50,7 +50,7 @@ func (m *Model) NewLearner(ctx context.Context) (_ *Learner, err error) {
 	if !m.Fitted() && m.graph.Scaling() != series.Unscaled {
 		return nil, fmt.Errorf(`scaling %q is learned by a fit; fit the model to the first rows, or set scaling to "off"`, m.graph.Scaling())
 	}
-	l := &Learner{model: m.derive(), session: m.NewSession()}
+	l := &Learner{model: m.derive(), session: m.NewSession(), room: m.widthOf(m.graph.Outputs())}
 	l.model.ranges = own(m.ranges)
 	defer func() {
 		if err != nil {
@@ -71,9 +71,6 @@ func (m *Model) NewLearner(ctx context.Context) (_ *Learner, err error) {
 		return nil, err
 	}
 	l.session.model = l.model.derive()
-	for _, width := range m.outputSizes() {
-		l.room += width
-	}
 	states := make([]State, 1)
 	if m.end != nil {
 		if states, err = m.End(ctx); err != nil {

@@ -39,16 +39,8 @@ func (m *Model) Probe(ctx context.Context, inputs Data, nodes ...string) (Result
 	clear(p.scalers)
 	state, results := lower.State{}, m.newResults(nodes, s.rows)
 	defer state.Free()
-	for c, err := range p.chunks(ctx, []sequence{s}, 0, s.rows, state) {
-		if err == nil {
-			err = p.collect([]Results{results}, c.start, c)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	if found := firstOutside(results, nodes, nil, 0, s.rows); found != nil {
-		return nil, found
+	if err := p.into(ctx, []Results{results}, []sequence{s}, 0, s.rows, state); err != nil {
+		return nil, err
 	}
 	return results, nil
 }

@@ -23,8 +23,9 @@ type start struct {
 func (m *Model) forecast(ctx context.Context, horizon int, starts []start, ends []State) ([]Results, error) {
 	var results []Results
 	var diverged []error
+	names, bounds := m.watched(), m.limits()
 	for from, to := range m.batches(len(starts), func(i, j int) bool { return starts[i].past.alike(starts[j].past) }) {
-		r := &rollout{Model: m, horizon: horizon, state: lower.State{}, failures: make([]*DivergenceError, to-from)}
+		r := &rollout{Model: m, horizon: horizon, names: names, bounds: bounds, state: lower.State{}, failures: make([]*DivergenceError, to-from)}
 		if ends != nil {
 			r.ends = ends[from:to]
 		}
@@ -78,6 +79,8 @@ func (r Results) truncate(rows int) {
 type rollout struct {
 	*Model
 	horizon  int
+	names    []string        // that are watched
+	bounds   map[string]span // of those
 	state    lower.State
 	ends     []State
 	results  []Results
@@ -90,7 +93,7 @@ func (r *rollout) run(ctx context.Context, starts []start) error {
 	var pasts, futures []sequence
 	for _, s := range starts {
 		states, pasts, futures = append(states, s.state), append(pasts, s.past), append(futures, s.future)
-		r.results = append(r.results, r.newResults(r.watched(), r.horizon))
+		r.results = append(r.results, r.newResults(r.names, r.horizon))
 	}
 	err := r.upload(r.state, states)
 	if err == nil {
@@ -118,7 +121,7 @@ func (r *rollout) begin(ctx context.Context, states []State, pasts []sequence) e
 		for name, row := range s.Outputs {
 			r.results[i][name].SetRow(0, row)
 		}
-		r.failures[i] = firstOutside(r.results[i], r.graph.Outputs(), r.limits(), 0, 1)
+		r.failures[i] = firstOutside(r.results[i], r.graph.Outputs(), r.bounds, 0, 1)
 	}
 	return nil
 }
@@ -129,7 +132,7 @@ func (r *rollout) predict(ctx context.Context, batch []sequence, from, to, row i
 	if from == to || !slices.Contains(r.failures, nil) {
 		return nil
 	}
-	config := lower.Config{Given: batch[0].names(), Outputs: r.watched()}
+	config := lower.Config{Given: batch[0].names(), Outputs: r.names}
 	if row+to-from < r.horizon || r.ends != nil {
 		config.Keep = r.slotKeys(config.Given, true)
 	}
@@ -138,7 +141,6 @@ func (r *rollout) predict(ctx context.Context, batch []sequence, from, to, row i
 		return err
 	}
 	defer p.free()
-	limits := r.limits()
 	for c, err := range p.chunks(ctx, batch, from, to, r.state) {
 		if err == nil {
 			err = p.collect(r.results, row, c)
@@ -148,7 +150,7 @@ func (r *rollout) predict(ctx context.Context, batch []sequence, from, to, row i
 		}
 		for i, results := range r.results {
 			if r.failures[i] == nil {
-				r.failures[i] = firstOutside(results, p.outputs, limits, row, row+c.steps)
+				r.failures[i] = firstOutside(results, p.outputs, r.bounds, row, row+c.steps)
 			}
 		}
 		if row += c.steps; !slices.Contains(r.failures, nil) {

@@ -157,6 +157,12 @@ func (m *Model) runRows(ctx context.Context, batch []sequence, from, to int, sta
 		return err
 	}
 	defer p.free()
+	return p.into(ctx, results, batch, from, to, state)
+}
+
+// into runs the steps [from, to) of a batch into its results, and stops at a
+// value that is not finite.
+func (p *pass) into(ctx context.Context, results []Results, batch []sequence, from, to int, state lower.State) error {
 	for c, err := range p.chunks(ctx, batch, from, to, state) {
 		if err == nil {
 			err = p.collect(results, c.start, c)

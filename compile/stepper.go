@@ -79,7 +79,8 @@ func (s *Session) newStepper(room int, inputs [][]float64) (*stepper, error) {
 	if s.model == nil {
 		return nil, errZeroSession
 	}
-	m, st := s.model, new(stepper)
+	m := s.model
+	st := &stepper{width: m.widthOf(m.graph.Outputs())}
 	if n := len(m.inputNames()); len(inputs) > n {
 		return nil, fmt.Errorf("%d inputs are given, but the graph has %d", len(inputs), n)
 	}
@@ -109,7 +110,7 @@ func (s *Session) newStepper(room int, inputs [][]float64) (*stepper, error) {
 		st.watched = append(st.watched, out(name))
 	}
 	for _, name := range m.graph.Outputs() {
-		st.outputs, st.width = append(st.outputs, out(name)), st.width+m.graph.Width(name)
+		st.outputs = append(st.outputs, out(name))
 	}
 	if st.batch = room / st.width; room == 0 || room%st.width != 0 {
 		return nil, fmt.Errorf("dst has %d values, but the outputs take %d for each sequence", room, st.width)

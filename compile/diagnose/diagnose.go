@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/node"
@@ -84,5 +83,5 @@ var (
 
 // cells returns the nodes that have a state.
 func cells(g *graph.Graph) []graph.Node {
-	return slices.DeleteFunc(g.Nodes(), func(n graph.Node) bool { return n.Step.Program.Slots(backend.Delay) == 0 })
+	return slices.DeleteFunc(g.Nodes(), func(n graph.Node) bool { return !n.Step.Program.Stateful() })
 }

@@ -128,7 +128,7 @@ func (s *Stepper) Free() {
 	s.exe.Free()
 	for i, p := range s.params {
 		if s.names[i] == "" && p != nil {
-			p.weights.Free()
+			p.Free()
 		}
 	}
 	for _, b := range slices.Concat(s.call.Inputs, s.call.Outputs, s.call.Next) {
