@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/compile"
+	"github.com/echodag/echodag/graph"
 	"github.com/echodag/echodag/series"
 )
 
@@ -46,6 +47,14 @@ func (d *dataset) checkOrder(other *dataset) error {
 			"give it a time column, or sort both oldest first", d.file, other.file)
 	}
 	return nil
+}
+
+// inputs returns what fill gave to each input of g, in order.
+func (d *dataset) inputs(g *graph.Graph) (inputs []mat.Matrix) {
+	for _, in := range g.Inputs() {
+		inputs = append(inputs, d.values[in.Name])
+	}
+	return inputs
 }
 
 // bridge fills the gaps for a graph, which takes no NaN, and counts them.

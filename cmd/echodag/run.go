@@ -40,7 +40,7 @@ func (c *runCmd) Run(ctx context.Context, con *console) error {
 		if c.Model != "" {
 			s, err = c.Model.readSaved(con, opts)
 		} else {
-			s.model, err = c.load(con, opts)
+			s.model, err = c.Graph.compileGraph(con, opts)
 		}
 		switch {
 		case err != nil:
@@ -91,16 +91,4 @@ func (c *runCmd) write(ctx context.Context, con *console, data *dataset, t *seri
 		t.Time, t.Values = times, t.Values.Slice(0, len(times.Labels), 0, len(t.Names)).(*mat.Dense)
 	}
 	return c.Output.writeTable(ctx, con, t)
-}
-
-func (c *runCmd) load(con *console, opts []compile.Option) (*compile.Model, error) {
-	if c.Model != "" {
-		return c.Model.readModel(con, opts)
-	}
-	g, err := c.Graph.readGraph(con)
-	if err != nil {
-		return nil, err
-	}
-	model, err := compile.Graph(g, opts...)
-	return model, c.Graph.blame(err)
 }

@@ -67,6 +67,16 @@ func (in input) readGraph(con *console) (*graph.Graph, error) {
 	return s.graph, err
 }
 
+// compileGraph returns the unfitted model of a graph file.
+func (in input) compileGraph(con *console, opts []compile.Option) (*compile.Model, error) {
+	g, err := in.readGraph(con)
+	if err != nil {
+		return nil, err
+	}
+	model, err := compile.Graph(g, opts...)
+	return model, in.blame(err)
+}
+
 // readSaved reads a model file of any content.
 func (in input) readSaved(con *console, opts []compile.Option) (saved, error) {
 	content, err := in.read(con)

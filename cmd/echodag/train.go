@@ -77,7 +77,11 @@ func (c *trainCmd) Run(ctx context.Context, con *console) error {
 
 // load returns the model to start from, with the named nodes made trainable.
 func (c *trainCmd) load(con *console, opts []compile.Option) (*compile.Model, error) {
-	model, err := (&runCmd{Model: c.Model, Graph: c.Graph}).load(con, opts)
+	read := c.Graph.compileGraph
+	if c.Model != "" {
+		read = c.Model.readModel
+	}
+	model, err := read(con, opts)
 	if err != nil {
 		return nil, err
 	}

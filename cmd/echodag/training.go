@@ -8,7 +8,6 @@ import (
 	"maps"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag"
 	"github.com/echodag/echodag/compile"
@@ -157,10 +156,7 @@ func (t *training) fit(ctx context.Context) (model *compile.Model, err error) {
 	if t.targets != nil {
 		model, err = t.model.FitTargets(ctx, compile.Example{Inputs: t.data.values, Targets: t.targets.values, Weights: t.weights()})
 	} else {
-		var inputs []mat.Matrix
-		for _, in := range t.model.Graph().Inputs() {
-			inputs = append(inputs, t.data.values[in.Name])
-		}
+		inputs := t.data.inputs(t.model.Graph())
 		model, err = t.model.FitWeighted(ctx, t.weights(), inputs[0], inputs[1:]...)
 	}
 	return model, t.data.blame(t.graph, err)

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/echodag/echodag/auto/tune"
 	"github.com/echodag/echodag/auto/tune/cluster"
 	"github.com/echodag/echodag/backend"
@@ -138,10 +136,7 @@ func (c *tuneCmd) study(con *console) (*tune.Study, error) {
 	if err := data.fill(g, "inputs", seriesLayouts(g)...); err != nil {
 		return nil, err
 	}
-	var inputs []mat.Matrix
-	for _, in := range g.Inputs() {
-		inputs = append(inputs, data.values[in.Name])
-	}
+	inputs := data.inputs(g)
 	s, err := tune.NewStudy(g, int(c.Horizon), inputs[0], inputs[1:]...)
 	if err != nil {
 		return nil, err
