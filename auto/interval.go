@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/internal/ints"
 )
 
 // An Interval has the bounds between which each value of a forecast should fall.
@@ -110,7 +112,7 @@ func spread(history []float64, usual float64, rows int) float64 {
 // window returns the rows of a spread, given those of the training data: whole seasons.
 func (f frame) window(rows int) int {
 	longest := f.longest()
-	return (max(24, rows/8) + longest - 1) / longest * longest
+	return ints.CeilDiv(max(24, rows/8), longest) * longest
 }
 
 // movement returns the mean absolute change from one observed value to the next.

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/echodag/echodag/internal/ints"
 )
 
 // A plan says from where candidates forecast, and how far.
@@ -38,7 +40,7 @@ func planFor(rows, cols, horizon int, seasons []int) (p plan) {
 		from, to := i*span/count, (i+1)*span/count
 		p.origins = append(p.origins, rows-span+from+int(scatter(i)*float64(to-from)))
 	}
-	p.folds = slices.Collect(slices.Chunk(p.origins, (count+folds-1)/folds))
+	p.folds = slices.Collect(slices.Chunk(p.origins, ints.CeilDiv(count, folds)))
 	p.stages = []int{p.reach}
 	for end := p.reach / 2; end > min(2, horizon-1); end /= 2 {
 		p.stages = append(p.stages, end)
