@@ -19,13 +19,9 @@ func (w *worker[T]) invoke(in *instruction, views []kernel.Block[T]) {
 	w.wide = slices.Grow(w.wide[:0], xs.Cols+ys.Cols)[:xs.Cols+ys.Cols]
 	x, y := w.wide[:xs.Cols:xs.Cols], slices.Clip(w.wide[xs.Cols:])
 	for r := 0; r < ys.Rows && w.failure == nil; r++ {
-		for j, v := range xs.Row(r) {
-			x[j] = float64(v)
-		}
+		kernel.Convert(x, xs.Row(r))
 		w.failure = in.Function.Call(y, x)
-		for j, v := range y {
-			ys.Row(r)[j] = T(v)
-		}
+		kernel.Convert(ys.Row(r), y)
 	}
 }
 

@@ -3,6 +3,8 @@ package kernel
 import (
 	"slices"
 	"unsafe"
+
+	"github.com/echodag/echodag/internal/ints"
 )
 
 const (
@@ -156,7 +158,7 @@ func (w *sparse[T]) product(routine sparseRoutine[T], n int, y, x []T, lo, hi in
 func (w *sparse[T]) add(routine sparseRoutine[T], n int, y, x []T, lo, hi int) {
 	for i := range w.bands {
 		b := &w.bands[i]
-		from, to := b.grains[lo/Grain], b.grains[(hi+Grain-1)/Grain]
+		from, to := b.grains[lo/Grain], b.grains[ints.CeilDiv(hi, Grain)]
 		routine(y, x[i*bandCols*n:], b.values[from.value:], b.columns[from.value:], b.heads[from.head:to.head])
 	}
 }
