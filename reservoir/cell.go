@@ -120,8 +120,7 @@ func (c cell) check(in []node.Value) error {
 	case len(in) == 1 && c.DriverInit != nil:
 		return errors.New("driver_init is given, but there is no second source to be the driver")
 	}
-	target, _ := c.radius()
-	if err := cmp.Or(c.checkTaken(), bounds.Size("spectral_radius", target), c.checkBias()); err != nil {
+	if err := cmp.Or(c.checkTaken(), c.checkRadius(), c.checkBias()); err != nil {
 		return err
 	}
 	for i, x := range in {
@@ -155,6 +154,13 @@ func (c cell) particulars() []node.Setting {
 		list = append(list, node.Setting{Name: "activation", Value: c.Activation.String()})
 	}
 	return list
+}
+
+func (c cell) checkRadius() error {
+	if c.Radius == nil {
+		return nil
+	}
+	return bounds.Size("spectral_radius", c.Radius.target)
 }
 
 func (c cell) checkBias() error {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/ints"
 	"github.com/echodag/echodag/reservoir/internal/bounds"
 	"github.com/echodag/echodag/reservoir/internal/draw"
 )
@@ -88,7 +89,7 @@ func (t dendrocycle) buildAt(units int, density float64, rng *rand.Rand) *backen
 	next, chains := core, min(core, max(1, root(dendritic)))
 	for j := range chains {
 		from := int(int64(j) * int64(core) / int64(chains))
-		for range (dendritic + chains - 1 - j) / chains {
+		for range ints.CeilDiv(dendritic-j, chains) {
 			l.link(from, next, t.Dendritic)
 			from, next = next, next+1
 		}

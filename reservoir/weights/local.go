@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/ints"
 	"github.com/echodag/echodag/reservoir/internal/bounds"
 	"github.com/echodag/echodag/reservoir/internal/draw"
 	"github.com/echodag/echodag/reservoir/internal/entries"
@@ -37,7 +38,7 @@ func (p pseudoDiagonal) build(rows, cols int, rng *rand.Rand) (*backend.Matrix, 
 	long, short := max(rows, cols), min(rows, cols)
 	l, next := entries.New(rows, cols, long), 0
 	for block := range short {
-		for range (long + short - 1 - block) / short {
+		for range ints.CeilDiv(long-block, short) {
 			v := draw.Uniform(rng)
 			if p.Binarize {
 				v = math.Copysign(1, v)
