@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +43,7 @@ func TestClassify(t *testing.T) {
 		"thin.ts":   "@problemName t\n@classLabel true a\n@data\n1,2,3:a\n",
 	})
 	const flags = "classify --id who --label kind "
+	here, _ := os.Getwd()
 	o := try(t, flags+"--train train.csv --test test.csv --json --save m", "")
 	wantParts(t, o.stderr, "8 sequences in 2 classes", `no training sequence has the labels "other"`, "1 error in 4 test sequences")
 	var v verdict
@@ -74,11 +77,12 @@ func TestClassify(t *testing.T) {
 		"forecast new.csv --model m --horizon 1":     {"it is a classifier", "classify --model"},
 	})
 	wantRefusals(t, exitUsage, map[string][]string{
-		"classify --test test.csv":                            {"--train or --model"},
-		"classify --train train.csv":                          {"--test", "--save"},
-		"classify --model m --save n":                         {"--model", "--save"},
-		"classify --train train.csv --save train.csv":         {"would overwrite"},
-		"classify --train train.csv --save n -o ./n":          {"a file of its own"},
-		"classify --model m --test test.csv -o verdicts.json": {"--json"},
+		"classify --test test.csv":                                                {"--train or --model"},
+		"classify --train train.csv":                                              {"--test", "--save"},
+		"classify --model m --save n":                                             {"--model", "--save"},
+		"classify --train train.csv --save train.csv":                             {"would overwrite"},
+		"classify --train train.csv --save n -o ./n":                              {"a file of its own"},
+		"classify --train train.csv --save n -o ../" + filepath.Base(here) + "/n": {"a file of its own"},
+		"classify --model m --test test.csv -o verdicts.json":                     {"--json"},
 	})
 }

@@ -29,7 +29,9 @@ func (out output) extension() string { return strings.ToLower(filepath.Ext(strin
 
 // sameAs compares the paths of files that need not exist yet.
 func (out output) sameAs(other output) bool {
-	return filepath.Clean(string(out)) == filepath.Clean(string(other))
+	a, errA := filepath.Abs(string(out))
+	b, errB := filepath.Abs(string(other))
+	return out == other || errA == nil && errB == nil && a == b
 }
 
 // checkFiles finds, before any work is done, the paths that cannot go together.

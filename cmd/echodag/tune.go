@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/echodag/echodag/auto/tune"
@@ -95,22 +95,18 @@ func (c *tuneCmd) check(con *console) error {
 	if c.Journal == stream {
 		return usagef("--journal takes a file, which it reads too")
 	}
-	taken := map[string]bool{}
+	var taken []output
 	for _, out := range []output{c.Output, c.Table, c.Journal} {
 		if out == "" {
 			continue
 		}
-		path, err := filepath.Abs(string(out))
-		if err == nil {
-			err = checkFiles(con, out, c.Data, c.Graph)
-		}
-		if err != nil {
+		if err := checkFiles(con, out, c.Data, c.Graph); err != nil {
 			return err
 		}
-		if taken[path] {
+		if slices.ContainsFunc(taken, out.sameAs) {
 			return usagef("-o, --table and --journal each need a file of their own, and two are %q", out)
 		}
-		taken[path] = true
+		taken = append(taken, out)
 	}
 	return nil
 }
