@@ -71,8 +71,6 @@ func (s sequence) alike(other sequence) bool {
 	return s.rows == other.rows && slices.Equal(s.names(), other.names())
 }
 
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
-
 // firstNonFinite returns an index, or −1.
 func firstNonFinite(row []float64) int { return span{}.firstOutside(row) }
 

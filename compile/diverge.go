@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/echodag/echodag/compile/lower"
+	"github.com/echodag/echodag/internal/reals"
 )
 
 // A DivergenceError says that a value is not finite or, in a forecast, is past
@@ -21,7 +22,7 @@ type DivergenceError struct {
 
 func (e *DivergenceError) Error() string {
 	cause := "is not finite: it overflowed, or is a power of a number outside its domain"
-	if finite(e.Value) {
+	if reals.Finite(e.Value) {
 		cause = "is far outside the training range; try a larger alpha or, for a reservoir, a smaller spectral radius"
 	}
 	where := fmt.Sprintf("step %d", e.Step)
@@ -52,7 +53,7 @@ func (m *Model) limits() map[string]span {
 // the limits, if there are any, or else −1.
 func (limit span) firstOutside(row []float64) int {
 	for j, v := range row {
-		if !finite(v) || limit.low != nil && (v < limit.low[j] || v > limit.high[j]) {
+		if !reals.Finite(v) || limit.low != nil && (v < limit.low[j] || v > limit.high[j]) {
 			return j
 		}
 	}
@@ -123,7 +124,7 @@ type stretch struct {
 func (m *Model) origin(ctx context.Context, failure *DivergenceError, from State, stretches ...stretch) *DivergenceError {
 	state := lower.State{}
 	defer state.Free()
-	if finite(failure.Value) || m.upload(state, []State{from}) != nil {
+	if reals.Finite(failure.Value) || m.upload(state, []State{from}) != nil {
 		return failure
 	}
 	steps := 0

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/echodag/echodag/internal/reals"
 )
 
 // An Example is one training sequence. Row t of each target is what its
@@ -64,7 +66,7 @@ func (m *Model) example(e Example, targets []string) (sequence, error) {
 	if s.weights = e.Weights; s.weights != nil && len(s.weights) != s.rows {
 		return s, fmt.Errorf("there are %d weights for %d rows", len(s.weights), s.rows)
 	}
-	if i := slices.IndexFunc(s.weights, func(w float64) bool { return w < 0 || !finite(w) }); i >= 0 {
+	if i := slices.IndexFunc(s.weights, func(w float64) bool { return w < 0 || !reals.Finite(w) }); i >= 0 {
 		return s, fmt.Errorf("the weight of row %d must be finite and at least 0, not %v", i, s.weights[i])
 	}
 	return s, nil

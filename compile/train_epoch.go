@@ -11,6 +11,7 @@ import (
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/compile/lower"
+	"github.com/echodag/echodag/internal/reals"
 )
 
 // windows yields those of each batch in turn. Before the first of a batch, it
@@ -74,7 +75,7 @@ func (d *descent) validationLoss(ctx context.Context) (float64, error) {
 		}
 		sum, weight = sum+d.scoring.sum, weight+w.weight
 	}
-	if !finite(sum) {
+	if !reals.Finite(sum) {
 		return 0, &NonFiniteError{"the validation loss", d.epoch, d.steps}
 	}
 	return sum / weight, nil
@@ -90,12 +91,12 @@ func (d *descent) step(done float64) error {
 		d.kept = d.weights
 	}
 	factor, grads, norm := d.schedule(done), d.learning.grads, 0.0
-	if factor < 0 || !finite(factor) {
+	if factor < 0 || !reals.Finite(factor) {
 		return fmt.Errorf("the schedule gives the factor %v at step %d", factor, d.steps+1)
 	}
 	for _, name := range d.names {
 		floats.AddScaled(grads[name], 2*d.penalty[name], d.weights[name].Values)
-		if finite(d.clip) {
+		if reals.Finite(d.clip) {
 			norm = math.Hypot(norm, floats.Norm(grads[name], 2))
 		}
 	}

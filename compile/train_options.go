@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/echodag/echodag/compile/optim"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/internal/safely"
 )
 
@@ -57,7 +58,7 @@ func newTrainOptions(opts []TrainOption) (*trainOptions, error) {
 		return nil, fmt.Errorf("epochs must be at most %d, not %d", maxEpochs, o.epochs)
 	case !(o.clip > 0):
 		return nil, fmt.Errorf("the norm to clip at must be above 0, not %v", o.clip)
-	case o.penalty < 0 || !finite(o.penalty):
+	case o.penalty < 0 || !reals.Finite(o.penalty):
 		return nil, fmt.Errorf("the penalty must be finite and at least 0, not %v", o.penalty)
 	case !(o.holdout >= 0 && o.holdout < 1):
 		return nil, fmt.Errorf("the share to hold out must be in [0, 1), not %v", o.holdout)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/echodag/echodag/compile/lower"
 	"github.com/echodag/echodag/compile/optim"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/series"
 )
 
@@ -130,7 +131,7 @@ func (o *objective) clear() {
 
 // fault names what is not finite after a run, if anything.
 func (o *objective) fault() string {
-	if !finite(o.sum) {
+	if !reals.Finite(o.sum) {
 		return "the loss"
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.grads)) {

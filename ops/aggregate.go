@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/node"
 )
 
@@ -94,7 +95,7 @@ func (f filter) Describe() []node.Setting { return []node.Setting{setting("thres
 
 // step averages the members for whose norms keep gives 1.
 func (f filter) step(b *node.Builder, in []node.Value, keep func(r members) node.Value) ([]node.Value, error) {
-	if !finite(f.Threshold) || f.Threshold < 0 {
+	if !reals.Finite(f.Threshold) || f.Threshold < 0 {
 		return nil, fmt.Errorf("threshold must be finite and not negative, not %v", f.Threshold)
 	}
 	if err := checkPairs(in, true); err != nil {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/node"
 )
 
@@ -109,7 +110,7 @@ func (pad) Name() string { return "pad" }
 
 func (p pad) Step(b *node.Builder, in []node.Value) ([]node.Value, error) {
 	return unary(in, func(x node.Value) (node.Value, error) {
-		if !finite(p.Value) {
+		if !reals.Finite(p.Value) {
 			return x, fmt.Errorf("value must be finite, not %v", p.Value)
 		}
 		return b.Concat(x, b.Constant([]float64{p.Value})), nil

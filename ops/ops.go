@@ -7,7 +7,6 @@ package ops
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/echodag/echodag/node"
 )
@@ -54,5 +53,3 @@ func replace(b *node.Builder, x node.Value, columns []int, fresh func() node.Val
 func setting(name string, v float64) node.Setting {
 	return node.Setting{Name: name, Value: fmt.Sprintf("%.4g", v)}
 }
-
-func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
 )
@@ -48,7 +49,7 @@ func (p power) step(b *node.Builder, in []node.Value, first, every int) ([]node.
 		switch {
 		case p.Exponent == nil:
 			return x, errors.New("exponent must be given")
-		case !finite(*p.Exponent):
+		case !reals.Finite(*p.Exponent):
 			return x, fmt.Errorf("exponent must be finite, not %v", *p.Exponent)
 		}
 		return raise(b, x, stride(first, x.Width(), every), *p.Exponent, p.Signed), nil

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
 )
@@ -70,7 +71,7 @@ func (s statistics) or(mean, std []float64) statistics {
 
 func (s statistics) check(width int) error {
 	switch {
-	case !finite(s.Eps) || s.Eps < 0:
+	case !reals.Finite(s.Eps) || s.Eps < 0:
 		return fmt.Errorf("eps must be finite and at least 0, not %v", s.Eps)
 	case len(s.Mean) != width:
 		return fmt.Errorf("mean has %d values for a source of width %d", len(s.Mean), width)
@@ -79,11 +80,11 @@ func (s statistics) check(width int) error {
 	}
 	for j, std := range s.Std {
 		switch {
-		case !finite(s.Mean[j]):
+		case !reals.Finite(s.Mean[j]):
 			return fmt.Errorf("mean must be finite, not %v in column %d", s.Mean[j], j)
-		case !finite(std+s.Eps) || std < 0:
+		case !reals.Finite(std+s.Eps) || std < 0:
 			return fmt.Errorf("std must be finite and at least 0, not %v in column %d", std, j)
-		case !finite(1 / (std + s.Eps)):
+		case !reals.Finite(1 / (std + s.Eps)):
 			return fmt.Errorf("column %d has a std of %v, which cannot divide it; raise eps", j, std)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/node"
 )
 
@@ -63,7 +64,7 @@ func (k cg) Fit(ctx context.Context, dev backend.Device, src node.Source) (node.
 	// starts again from that for as long as it gains.
 	tolerance, limit := float64(k.Tolerance), k.limit(500)
 	for before := math.Inf(1); ; {
-		if !finite(norm(t.gradient)) {
+		if !reals.Finite(norm(t.gradient)) {
 			return node.Fit{}, errNotFinite
 		}
 		remaining := floats.Max(s.relative(t.gradient))

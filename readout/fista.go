@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/readout/internal/host"
 	"github.com/echodag/echodag/readout/internal/lasso"
@@ -74,7 +75,7 @@ func (k fista) Fit(ctx context.Context, dev backend.Device, src node.Source) (_ 
 	switch {
 	case err != nil:
 		return node.Fit{}, err
-	case !finite(math.Hypot(q.size, norm(q.cross))):
+	case !reals.Finite(math.Hypot(q.size, norm(q.cross))):
 		return node.Fit{}, errNotFinite
 	case q.size < smallestNormal(k.Gram) && norm(q.cross) > half.Penalty:
 		return node.Fit{}, errUnderflow

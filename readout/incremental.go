@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/node"
 )
 
@@ -131,7 +132,7 @@ func (u *accumulator) commit(next sums, rows int) error {
 	for i := range u.features {
 		clear(next.gram.RawRowView(i)[i+1:])
 	}
-	if !finite(next.weight[0] + length(next.mean.x) + length(next.mean.y) + norm(next.gram) + norm(next.cross)) {
+	if !reals.Finite(next.weight[0] + length(next.mean.x) + length(next.mean.y) + norm(next.gram) + norm(next.cross)) {
 		return errNotFinite
 	}
 	u.sums = next

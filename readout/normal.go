@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/node"
 )
 
@@ -35,7 +36,7 @@ func (p *problem) factor(method Method, a backend.Buffer, order, terms int) (*fa
 		row[i] += p.alpha
 		normG = math.Hypot(normG, math.Hypot(row[i], math.Sqrt2*length(row[:i])))
 	}
-	if !finite(normG) {
+	if !reals.Finite(normG) {
 		return nil, refuse(method, "the Gram matrix is not finite")
 	}
 	if _, err := p.dev.Cholesky(a, order, p.alpha); errors.Is(err, backend.ErrNotPositiveDefinite) {
@@ -50,7 +51,7 @@ func (p *problem) factor(method Method, a backend.Buffer, order, terms int) (*fa
 	eps := p.epsilon()
 	gamma := float64(terms) * eps / max(0, 1-float64(terms)*eps)
 	return &factored{
-		method: method, factor: a, normX: normX, condition: normG * bound, refinable: finite(bound),
+		method: method, factor: a, normX: normX, condition: normG * bound, refinable: reals.Finite(bound),
 		roundoff: (gamma*normX*normX + eps*p.alpha + eps*float64(order)*normG) * bound,
 	}, nil
 }

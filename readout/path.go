@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/readout/internal/host"
@@ -77,7 +78,7 @@ func (p *Path) Alphas() (alphas []float64) {
 		if !(root >= floor) || root*root == 0 {
 			break
 		}
-		if finite(root * root) {
+		if reals.Finite(root * root) {
 			alphas = append(alphas, root*root)
 		}
 	}

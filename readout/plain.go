@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/readout/internal/host"
@@ -54,7 +55,7 @@ func withIntercept(y *mat.Dense, b []float64) (*mat.Dense, error) {
 	for i := range y.RawMatrix().Rows {
 		floats.Add(y.RawRowView(i), b)
 	}
-	if !finite(norm(y)) {
+	if !reals.Finite(norm(y)) {
 		return nil, errors.New("the predictions overflow; scale the data")
 	}
 	return y, nil

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/readout/internal/host"
 )
 
@@ -61,7 +62,7 @@ func (p *problem) sketched(ctx context.Context, engine host.Engine) (s precondit
 	}); err != nil {
 		return s, err
 	}
-	if s.mean = centring.centre(n); !finite(s.normX * s.normX) {
+	if s.mean = centring.centre(n); !reals.Finite(s.normX * s.normX) {
 		return s, errNotFinite
 	}
 	r := scaledIdentity(n, math.Sqrt(p.alpha))
@@ -92,7 +93,7 @@ func (p *problem) rowSpace(ctx context.Context, engine host.Engine) (preconditio
 		return preconditioner{}, err
 	}
 	normX := norm(d.x)
-	if !finite(normX * normX) {
+	if !reals.Finite(normX * normX) {
 		return preconditioner{}, errNotFinite
 	}
 	s, err := decompose(ctx, engine, d.x, d.y, 0)

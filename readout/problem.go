@@ -3,13 +3,13 @@ package readout
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/node"
 )
 
@@ -181,7 +181,7 @@ func (c centre) intercept(w *mat.Dense) []float64 {
 // finish returns the fit with the weights w, for data centred on c.
 func (p *problem) finish(w *mat.Dense, c centre) (node.Fit, error) {
 	intercept := c.intercept(w)
-	if !finite(norm(w) + floats.Norm(intercept, 2)) {
+	if !reals.Finite(norm(w) + floats.Norm(intercept, 2)) {
 		return node.Fit{}, errWeights
 	}
 	p.report.Alpha = p.alpha
@@ -195,8 +195,6 @@ func checkSquare(n int, of string) error {
 	}
 	return nil
 }
-
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 func measure(v float64) *node.Measure { return new(node.Measure(v)) }
 

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/readout/internal/host"
 )
@@ -94,7 +95,7 @@ func (r *reducer) add(ctx context.Context, x, y []float64, weight float64) error
 	copy(row[copy(row, x):], y)
 	kept := r.apply(row, weight)
 	size := length(row)
-	if !finite(size) {
+	if !reals.Finite(size) {
 		return errNotFinite
 	}
 	if !kept {
@@ -124,7 +125,7 @@ func (r *reducer) result(ctx context.Context) (*reduced, error) {
 	if err := r.fold(ctx); err != nil {
 		return nil, err
 	}
-	if !finite(norm(r.triangle)) {
+	if !reals.Finite(norm(r.triangle)) {
 		return nil, errNotFinite
 	}
 	d := r.split(r.triangle, n)

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/node"
 )
 
@@ -29,7 +30,7 @@ func (p *problem) refine(f *factored, w *mat.Dense, forced bool, try func(*mat.D
 	switch {
 	case f.normX > 0 && t.normY > 0 && f.normX*t.normY < smallestNormal(p.report.SolvePrecision):
 		return nil, refuse(f.method, "the products of the features and targets underflow")
-	case !finite(norm(w) + norm(t.gradient)):
+	case !reals.Finite(norm(w) + norm(t.gradient)):
 		return nil, refuse(f.method, "the products of the features and targets are not finite")
 	}
 	rounds := 0

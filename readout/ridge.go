@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/internal/strictjson"
 	"github.com/echodag/echodag/node"
 )
@@ -90,7 +91,7 @@ func (r ridge) read(ctx context.Context, dev backend.Device, src node.Source) (*
 		return nil, nil, err
 	}
 	m, err := p.sumMoments(ctx, precision)
-	if err == nil && !finite(norm(m.cross)) {
+	if err == nil && !reals.Finite(norm(m.cross)) {
 		m.gram.Free()
 		return nil, nil, errNotFinite
 	}

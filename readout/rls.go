@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/echodag/echodag/backend"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/node"
 )
 
@@ -130,7 +131,7 @@ func (u *recursion) Update(ctx context.Context, c node.Chunk) error {
 		return err
 	}
 	// A value of R that is not finite reaches the gain, unless it is a pivot.
-	if !finite(norm(u.next.wt) + mat.Trace(u.next.root)) {
+	if !reals.Finite(norm(u.next.wt) + mat.Trace(u.next.root)) {
 		return errNotFinite
 	}
 	u.now, u.next = u.next, u.now

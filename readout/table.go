@@ -13,6 +13,7 @@ import (
 
 	"github.com/echodag/echodag/backend"
 	"github.com/echodag/echodag/backend/cpu"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/readout/internal/host"
@@ -86,7 +87,7 @@ func (s dataSettings) source(x, y mat.Matrix) (*table, error) {
 // countWeighted checks the weights of rows, and counts those above zero.
 func countWeighted(weights []float64) (rows int, err error) {
 	for i, w := range weights {
-		if !(w >= 0) || !finite(w) {
+		if !(w >= 0) || !reals.Finite(w) {
 			return 0, fmt.Errorf("the weight of row %d must be finite and at least 0, not %v", i, w)
 		}
 		if w > 0 {
@@ -115,10 +116,10 @@ func checkMatrix(what string, m mat.Matrix, width int, weights []float64) error 
 	}
 	row := make([]float64, cols)
 	for i := range rows {
-		if weights != nil && weights[i] == 0 || finite(length(mat.Row(row, i, m))) {
+		if weights != nil && weights[i] == 0 || reals.Finite(length(mat.Row(row, i, m))) {
 			continue
 		}
-		if j := slices.IndexFunc(row, func(v float64) bool { return !finite(v) }); j >= 0 {
+		if j := slices.IndexFunc(row, func(v float64) bool { return !reals.Finite(v) }); j >= 0 {
 			return fmt.Errorf("the %s have %v in row %d, column %d", what, row[j], i, j)
 		}
 	}

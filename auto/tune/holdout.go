@@ -12,6 +12,7 @@ import (
 
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/node"
 	"github.com/echodag/echodag/series"
 )
@@ -71,7 +72,7 @@ func newHoldout(s *Study, g *graph.Graph) (*holdout, error) {
 
 func hasValue(m *mat.Dense) bool {
 	for row := range series.Rows(m) {
-		if slices.ContainsFunc(row, finite) {
+		if slices.ContainsFunc(row, reals.Finite) {
 			return true
 		}
 	}

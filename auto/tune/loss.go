@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/internal/strictjson"
 )
 
@@ -109,7 +110,7 @@ func (l Loss) check() error {
 	case l.Threshold == nil:
 	case !l.Kind.hasThreshold():
 		return fmt.Errorf("a threshold is given, but the loss %q has none", l.Kind)
-	case !(*l.Threshold > 0 && finite(*l.Threshold)):
+	case !(*l.Threshold > 0 && reals.Finite(*l.Threshold)):
 		return fmt.Errorf("threshold must be finite and above 0, not %v", *l.Threshold)
 	}
 	return errors.Join(lossKinds.Check(l.Kind), stepErrors.Check(l.Error))

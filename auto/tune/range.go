@@ -7,6 +7,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/echodag/echodag/internal/reals"
 )
 
 // A Range is the values that one setting may take: its Choices or, if there are
@@ -83,7 +85,7 @@ func (r *Range) parseChoices(values string) error {
 		choice := []byte(word)
 		if !json.Valid(choice) {
 			choice, _ = json.Marshal(word)
-			if v, err := strconv.ParseFloat(word, 64); err == nil && finite(v) {
+			if v, err := strconv.ParseFloat(word, 64); err == nil && reals.Finite(v) {
 				choice = number(v)
 			}
 		}
@@ -104,7 +106,7 @@ func (r Range) check() error {
 	case r.Choices != nil:
 		_, err := json.Marshal(r.Choices)
 		return err
-	case !finite(r.High-r.Low) || r.Low >= r.High:
+	case !reals.Finite(r.High-r.Low) || r.Low >= r.High:
 		return fmt.Errorf("it needs finite bounds with the lower first, not %v and %v", r.Low, r.High)
 	case r.Log && r.Low <= 0:
 		return fmt.Errorf("a log scale needs bounds above 0, not %v", r.Low)
@@ -164,5 +166,3 @@ func (r Range) grid() []json.RawMessage {
 }
 
 func number(v float64) json.RawMessage { return strconv.AppendFloat(nil, v, 'g', -1, 64) }
-
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }

@@ -13,6 +13,7 @@ import (
 	"github.com/echodag/echodag/backend/cpu"
 	"github.com/echodag/echodag/compile"
 	"github.com/echodag/echodag/graph"
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/node"
 )
@@ -64,7 +65,7 @@ func (r *scoring) run(ctx context.Context, s Settings) error {
 	for i := 0; i < len(r.alphas) && ctx.Err() == nil; i++ {
 		err = r.try(ctx, i)
 	}
-	if finite(r.best) {
+	if reals.Finite(r.best) {
 		return nil
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/series"
 )
 
@@ -147,7 +148,7 @@ func (s *settings) check(rows int, g generator) error {
 		return fmt.Errorf("the system has no setting %q", settingNames[bits.TrailingZeros(uint(foreign))])
 	case rows < 1 || rows > maxRows:
 		return fmt.Errorf("the number of rows must be between 1 and %d, not %d", maxRows, rows)
-	case field && (s.length < 1 || !finite(s.length)):
+	case field && (s.length < 1 || !reals.Finite(s.length)):
 		return fmt.Errorf("the length must be finite and at least 1, not %v", s.length)
 	case field && (s.points < 4 || s.points > maxPoints):
 		return fmt.Errorf("the number of points must be between 4 and %d, not %d", maxPoints, s.points)
@@ -157,9 +158,9 @@ func (s *settings) check(rows int, g generator) error {
 		return fmt.Errorf("with %d points the number of rows must be at most %d, not %d", s.points, maxValues/s.points, rows)
 	case s.given&start != 0 && len(s.start) != g.width(s):
 		return fmt.Errorf("the start must have %d values, not %d", g.width(s), len(s.start))
-	case !finite(floats.Sum(s.start)):
+	case !reals.Finite(floats.Sum(s.start)):
 		return fmt.Errorf("the start must be finite, not %v", s.start)
-	case g.takes&step != 0 && (s.step <= 0 || !finite(s.step)):
+	case g.takes&step != 0 && (s.step <= 0 || !reals.Finite(s.step)):
 		return fmt.Errorf("the step must be positive and finite, not %v", s.step)
 	case s.substeps < 1:
 		return fmt.Errorf("the number of substeps must be at least 1, not %d", s.substeps)

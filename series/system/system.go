@@ -10,13 +10,13 @@ package system
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/echodag/echodag/internal/reals"
 	"github.com/echodag/echodag/internal/safely"
 	"github.com/echodag/echodag/series"
 )
@@ -62,7 +62,7 @@ func (g generator) sample(rows int, opts []Option) (*mat.Dense, error) {
 		for range s.substeps {
 			advance()
 		}
-		if !finite(floats.Sum(x)) {
+		if !reals.Finite(floats.Sum(x)) {
 			return nil, fmt.Errorf("%s: the series diverged at sample %d: %s", g.name, i+s.discard+1, g.remedy)
 		}
 		if i >= 0 {
@@ -98,5 +98,3 @@ func pooled(m *mat.Dense) series.Scaler {
 	raw := m.RawMatrix()
 	return slices.Repeat(standard(mat.NewDense(len(raw.Data), 1, raw.Data)), raw.Cols)
 }
-
-func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
